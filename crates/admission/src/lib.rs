@@ -1,0 +1,1 @@
+//! The cluster's admission policies, webhooks and quota.

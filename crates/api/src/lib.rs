@@ -1,0 +1,1 @@
+//! ApplicationDefinition, Application, and the mapping to a HelmRelease.

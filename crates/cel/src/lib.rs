@@ -1,0 +1,1 @@
+//! Kubernetes' CEL environment, for schema rules and admission.

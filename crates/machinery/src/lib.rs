@@ -1,0 +1,1 @@
+//! Kubernetes API conventions: errors, selectors, patches, field ownership and tables.

@@ -1,0 +1,1 @@
+//! Schema text to validator, defaults, merge keys and published documents.

@@ -1,0 +1,1 @@
+//! A Kubernetes aggregated API server that serves Helm charts as kinds.

@@ -1,0 +1,1 @@
+//! The control-plane harness, and the suites that run on it.
