@@ -3,11 +3,18 @@
 //! Nothing here does I/O or knows about Helm. Messages are worded as kube-apiserver words them, because clients match
 //! on them.
 
+pub mod accept;
+pub mod decode;
 pub mod field;
 pub mod managed;
+pub mod meta;
 pub mod names;
+pub mod options;
+pub mod patch;
 mod resource;
+pub mod selector;
 pub mod status;
+pub mod table;
 pub mod text;
 
 pub use resource::Resource;

@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::fmt::Write;
 
+use serde_json::Value;
+
 /// How many characters of a user's value a message repeats.
 pub const MAX_ECHO: usize = 256;
 
@@ -61,6 +63,18 @@ pub fn aggregate(messages: impl IntoIterator<Item = String>) -> String {
         }
     }
     if distinct.len() > 1 { format!("[{}]", distinct.join(", ")) } else { distinct.concat() }
+}
+
+/// The JSON type of a value, for messages.
+pub fn type_name(value: &Value) -> &'static str {
+    match value {
+        Value::Null => "null",
+        Value::Bool(_) => "bool",
+        Value::Number(_) => "number",
+        Value::String(_) => "string",
+        Value::Array(_) => "array",
+        Value::Object(_) => "object",
+    }
 }
 
 #[cfg(test)]
