@@ -1,0 +1,48 @@
+# The Kubernetes release of the local control plane: 1.30, 1.32, 1.33, 1.34 or a full version.
+K8S_VERSION ?= 1.34
+# A folder of third-party definitions and charts. With it, the tests on that data run too.
+CORPUS ?=
+# How many faults `make soak` injects.
+FAULTS ?= 200
+
+export CORPUS
+
+CARGO ?= cargo
+CONTROL_PLANE := etcd kube-apiserver kube-controller-manager kubectl helm
+INSTALL := hack/install-tools.sh $(K8S_VERSION)
+
+.PHONY: help tools run test lint dist bench soak
+
+help: ## List the targets
+	@sed -n 's/^\([a-z]*\):.*## \(.*\)/\1\t\2/p' Makefile
+
+tools: ## Install the control plane's programs into .tools/
+	@$(INSTALL) $(CONTROL_PLANE)
+
+run: tools ## Start a local cluster with the server and the examples; ARGS are flags for the server
+	$(CARGO) build --locked --workspace --bins
+	@"$${CARGO_TARGET_DIR:-target}/debug/local-cluster" $(ARGS)
+
+test: tools ## Run every test; ARGS go to cargo test, as in ARGS='--test chart'
+	@$(INSTALL) docker-registry
+	$(CARGO) build --locked --workspace --all-targets
+	$(CARGO) test --locked --workspace --no-fail-fast $(ARGS) $(if $(CORPUS),-- --include-ignored)
+
+lint: ## Run rustfmt's check, clippy and shellcheck
+	@$(INSTALL) shellcheck
+	$(CARGO) fmt --all --check
+	$(CARGO) clippy --locked --workspace --all-targets -- -D warnings
+	PATH="$$PATH:$$KUBEBUILDER_ASSETS:.tools/bin" shellcheck hack/*.sh .ci/run
+
+dist: ## Pack both programs and the chart into dist/
+	@$(INSTALL) helm
+	$(CARGO) build --locked --release
+	hack/dist.sh "$${CARGO_TARGET_DIR:-target}/release" dist
+
+bench: tools ## Measure the server against a native CRD
+	$(CARGO) build --locked --release
+	$(CARGO) run --locked --release -p apps-tests --bin bench -- $(ARGS)
+
+soak: tools ## Run the fault suite with FAULTS faults
+	$(CARGO) build --locked --workspace --all-targets
+	FAULTS=$(FAULTS) $(CARGO) test --locked --workspace --test faults -- --nocapture

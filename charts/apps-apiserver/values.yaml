@@ -1,0 +1,4 @@
+group: apps.example.io
+definitionsGroup: example.io
+rbac:
+  extraRules: []
