@@ -11,6 +11,8 @@ pub mod meta;
 pub mod names;
 pub mod options;
 pub mod patch;
+pub mod quantity;
+pub mod re2;
 mod resource;
 pub mod selector;
 pub mod status;
