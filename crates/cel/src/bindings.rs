@@ -1,0 +1,60 @@
+//! The values of variables.
+
+use std::cell::OnceCell;
+
+use serde_json::Value;
+
+use crate::error::{Result, failed};
+use crate::library::authorizer;
+use crate::types::DYN;
+use crate::{AccessCheck, CompileError, Decision, Program, Type, Val};
+
+/// The values of an expression's variables. Nothing is copied or converted until the expression reads it.
+#[derive(Clone, Debug, Default)]
+pub struct Bindings<'a>(Vec<(&'a str, Result<Val<'a>>)>);
+
+impl<'a> Bindings<'a> {
+    /// No variables.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Binds JSON, to be read as `of` says, or as `dyn`.
+    pub fn json(mut self, name: &'a str, value: &'a Value, of: Option<&'a Type>) -> Self {
+        self.0.push((name, Val::from_json(value, of.unwrap_or(&DYN))));
+        self
+    }
+
+    /// Binds an optional. `of` is the type of the value inside.
+    pub fn optional_json(mut self, name: &'a str, value: Option<&'a Value>, of: Option<&'a Type>) -> Self {
+        let value = value.map(|value| Val::from_json(value, of.unwrap_or(&DYN))).transpose();
+        self.0.push((name, value.map(Val::optional)));
+        self
+    }
+
+    /// Binds `authorizer`, and `authorizer.requestResource` to `request`. A check that is not among `decisions` ends
+    /// the evaluation with [`EvalError::Undecided`](crate::EvalError::Undecided), which keeps I/O out of this crate.
+    pub fn authorizer(mut self, request: &AccessCheck, decisions: &'a [(AccessCheck, Decision)]) -> Self {
+        self.0.extend(authorizer::variables(request, decisions).map(|(name, value)| (name, Ok(value))));
+        self
+    }
+
+    pub(crate) fn get(&self, name: &str) -> Result<Val<'a>> {
+        let bound = self.0.iter().find(|(bound, _)| *bound == name);
+        bound.ok_or_else(|| failed!("no such attribute(s): {name}"))?.1.clone()
+    }
+}
+
+/// A policy's `variables` for one set of bindings. Each is evaluated when it is first read, and only once.
+#[derive(Debug)]
+pub struct Variables<'a> {
+    pub(crate) programs: &'a [(String, Result<Program, CompileError>)],
+    pub(crate) values: Vec<OnceCell<Result<Val<'a>>>>,
+}
+
+impl<'a> Variables<'a> {
+    /// Names and programs, in the order in which they were declared.
+    pub fn new(programs: &'a [(String, Result<Program, CompileError>)]) -> Self {
+        Self { programs, values: vec![OnceCell::new(); programs.len()] }
+    }
+}
