@@ -17,3 +17,23 @@ app.kubernetes.io/instance: {{ .Release.Name | quote }}
 app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{- end -}}
+
+{{/* The name that kube-apiserver expects in the serving certificate. */}}
+{{- define "apps.host" -}}
+{{ include "apps.name" . }}.{{ .Release.Namespace }}.svc
+{{- end -}}
+
+{{/* Each source has a Secret of its own, so that switching never needs Helm to adopt one. */}}
+{{- define "apps.tlsSecret" -}}
+{{- if eq .Values.tls.source "secret" -}}
+{{ required "tls.secretName is required when tls.source is secret" .Values.tls.secretName }}
+{{- else -}}
+{{ include "apps.name" . }}-{{ ternary "issued" "tls" (eq .Values.tls.source "certManager") }}
+{{- end -}}
+{{- end -}}
+
+{{- define "apps.metadata" -}}
+name: {{ include "apps.name" . }}
+namespace: {{ .Release.Namespace | quote }}
+labels: {{- include "apps.labels" . | nindent 2 }}
+{{- end -}}

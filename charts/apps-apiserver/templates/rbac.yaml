@@ -1,10 +1,7 @@
 {{- $name := include "apps.name" . -}}
 apiVersion: v1
 kind: ServiceAccount
-metadata:
-  name: {{ $name }}
-  namespace: {{ .Release.Namespace | quote }}
-  labels: {{- include "apps.labels" . | nindent 4 }}
+metadata: {{- include "apps.metadata" . | nindent 2 }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

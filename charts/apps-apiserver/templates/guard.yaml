@@ -1,0 +1,44 @@
+{{- if .Values.guard.enabled }}
+# Flux's own RBAC lets `edit` and `admin` write HelmReleases, around every check of the server.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: {{ include "apps.name" . }}-releases
+  labels: {{- include "apps.labels" . | nindent 4 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    # It matches the old object as well as the new, so the label can be neither added nor removed.
+    objectSelector:
+      matchExpressions:
+        - {key: {{ .Values.group }}/application.kind, operator: Exists}
+    resourceRules:
+      - apiGroups: [helm.toolkit.fluxcd.io]
+        apiVersions: ["*"]
+        resources: [helmreleases, helmreleases/status]
+        operations: [CREATE, UPDATE, DELETE]
+  variables:
+    - name: exempt
+      expression: >-
+        request.userInfo.username in {{ toJson .Values.guard.exemptUsers }} ||
+        {{ toJson .Values.guard.exemptGroups }}.exists(group, group in request.userInfo.groups)
+    - name: verbs
+      expression: >-
+        {'CREATE': ['create'], 'UPDATE': ['update', 'patch'], 'DELETE': ['delete']}[request.operation]
+  validations:
+    # With no namespace, the check asks for the right in all of them.
+    - expression: >-
+        variables.exempt || variables.verbs.exists(verb,
+        authorizer.group('helm.toolkit.fluxcd.io').resource('helmreleases').check(verb).allowed())
+      reason: Forbidden
+      message: this HelmRelease stores an application; change the application in {{ .Values.group }} instead
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: {{ include "apps.name" . }}-releases
+  labels: {{- include "apps.labels" . | nindent 4 }}
+spec:
+  policyName: {{ include "apps.name" . }}-releases
+  validationActions: [Deny]
+{{- end }}
