@@ -1,0 +1,164 @@
+//! The paths and operations of a kind.
+//!
+//! `kubectl explain` finds a kind through the `x-kubernetes-group-version-kind` of an operation. kubectl leaves
+//! validation to the server only if `patch` has `fieldValidation` inline, and sends strategic merge patches only if
+//! they are listed.
+
+use serde_json::{Map, Value, json};
+
+use super::{Document, KindDocument, meta};
+use crate::publish::Version;
+
+/// A query parameter: its name, type and meaning.
+type Parameter = (&'static str, &'static str, &'static str);
+
+const DRY_RUN: Parameter = ("dryRun", "string", "All: check the request and store nothing.");
+const RESOURCE_VERSION: Parameter = ("resourceVersion", "string", "The oldest version that may be served.");
+const LABELS: Parameter = ("labelSelector", "string", "Only objects with these labels.");
+const FIELDS: Parameter = ("fieldSelector", "string", "Only objects with this name or namespace.");
+const MANAGER: Parameter = ("fieldManager", "string", "Who makes this change.");
+const VALIDATION: Parameter =
+    ("fieldValidation", "string", "Ignore, Warn or Strict, for unknown and duplicate fields.");
+const GRACE: Parameter = ("gracePeriodSeconds", "integer", "Seconds before the object is deleted.");
+const PROPAGATION: Parameter = ("propagationPolicy", "string", "Orphan, Background or Foreground.");
+const LIST: &[Parameter] = &[
+    ("allowWatchBookmarks", "boolean", "Send BOOKMARK events."),
+    ("continue", "string", "The token of the next page."),
+    FIELDS,
+    LABELS,
+    ("limit", "integer", "The size of a page."),
+    RESOURCE_VERSION,
+    ("resourceVersionMatch", "string", "Exact or NotOlderThan."),
+    ("sendInitialEvents", "boolean", "Start a watch with the current objects."),
+    ("timeoutSeconds", "integer", "End the call after this long."),
+    ("watch", "boolean", "Stream changes."),
+];
+
+const OBJECT_TYPES: &[&str] = &["application/json", "application/yaml"];
+const PATCH_TYPES: &[&str] =
+    &["application/apply-patch+yaml", "application/json-patch+json", "application/merge-patch+json"];
+
+#[derive(Clone, Copy, PartialEq)]
+enum Verb {
+    List,
+    Create,
+    DeleteCollection,
+    Get,
+    Update,
+    Patch,
+    Delete,
+}
+
+impl Verb {
+    /// The HTTP method, the `x-kubernetes-action`, the start of the `operationId`, and the query parameters.
+    fn terms(self) -> (&'static str, &'static str, &'static str, &'static [Parameter]) {
+        const WRITE: &[Parameter] = &[DRY_RUN, MANAGER, VALIDATION];
+        const PATCH: &[Parameter] =
+            &[DRY_RUN, MANAGER, VALIDATION, ("force", "boolean", "Take over others' fields in an apply.")];
+        match self {
+            Self::List => ("get", "list", "list", LIST),
+            Self::Create => ("post", "post", "create", WRITE),
+            Self::DeleteCollection => {
+                ("delete", "deletecollection", "deleteCollection", &[DRY_RUN, FIELDS, GRACE, LABELS, PROPAGATION])
+            }
+            Self::Get => ("get", "get", "read", &[RESOURCE_VERSION]),
+            Self::Update => ("put", "put", "replace", WRITE),
+            Self::Patch => ("patch", "patch", "patch", PATCH),
+            Self::Delete => ("delete", "delete", "delete", &[DRY_RUN, GRACE, PROPAGATION]),
+        }
+    }
+}
+
+/// What the operations of one path work on.
+struct Subject<'a> {
+    /// The end of each `operationId`.
+    id: String,
+    schema: &'a str,
+    list: &'a str,
+    gvk: Value,
+}
+
+impl Document<'_> {
+    pub(super) fn paths(&self, kind: &KindDocument, list: &str) -> Vec<(String, Value)> {
+        use Verb::{Create, Delete, DeleteCollection, Get, List, Patch, Update};
+
+        let (base, name) = (format!("/apis/{}/{}", self.group, self.version), kind.kind);
+        let collection = format!("{base}/namespaces/{{namespace}}/{}", kind.plural);
+        let subject = |id: String| Subject { id, schema: name, list, gvk: self.gvk(name) };
+        let namespaced = |subresource: &str| subject(format!("Namespaced{name}{subresource}"));
+        let mut paths = vec![
+            self.path(format!("{base}/{}", kind.plural), &[List], &subject(format!("{name}ForAllNamespaces"))),
+            self.path(format!("{collection}/{{name}}"), &[Get, Update, Patch, Delete], &namespaced("")),
+            self.path(format!("{collection}/{{name}}/status"), &[Get, Update, Patch], &namespaced("Status")),
+        ];
+        if kind.scale {
+            let gvk = json!({"group": "autoscaling", "version": "v1", "kind": "Scale"});
+            let scale = Subject { schema: meta::SCALE, gvk, ..namespaced("Scale") };
+            paths.push(self.path(format!("{collection}/{{name}}/scale"), &[Get, Update, Patch], &scale));
+        }
+        paths.push(self.path(collection, &[List, Create, DeleteCollection], &namespaced("")));
+        paths
+    }
+
+    fn path(&self, path: String, verbs: &[Verb], subject: &Subject) -> (String, Value) {
+        let mut item: Map<_, _> =
+            verbs.iter().map(|verb| (verb.terms().0.into(), self.operation(*verb, subject))).collect();
+        let variables = [("name", "string", "The object's name."), ("namespace", "string", "The object's namespace.")];
+        let used = variables.iter().filter(|(name, ..)| path.contains(&format!("{{{name}}}")));
+        item.insert("parameters".into(), used.map(|variable| self.parameter(variable, "path")).collect());
+        (path, item.into())
+    }
+
+    fn parameter(&self, (name, r#type, description): &Parameter, place: &str) -> Value {
+        let mut parameter = json!({"name": name, "in": place, "description": description});
+        match self.format {
+            Version::V2 => parameter["type"] = json!(r#type),
+            Version::V3 => parameter["schema"] = json!({"type": r#type}),
+        }
+        if place == "path" {
+            parameter["required"] = true.into();
+        }
+        parameter
+    }
+
+    fn operation(&self, verb: Verb, subject: &Subject) -> Value {
+        let (_, action, prefix, query) = verb.terms();
+        let mut parameters: Vec<_> = query.iter().map(|parameter| self.parameter(parameter, "query")).collect();
+        let (answer, body) = match verb {
+            Verb::List => (subject.list, None),
+            Verb::Get => (subject.schema, None),
+            Verb::Create | Verb::Update => (subject.schema, Some((OBJECT_TYPES, self.reference(subject.schema), true))),
+            Verb::Patch => (subject.schema, Some((PATCH_TYPES, json!({"type": "object"}), true))),
+            Verb::Delete | Verb::DeleteCollection => {
+                (meta::STATUS, Some((OBJECT_TYPES, self.reference(meta::DELETE_OPTIONS), false)))
+            }
+        };
+        let words =
+            self.group.split(['.', '-']).chain([self.version]).filter(|word| word.is_ascii() && !word.is_empty());
+        let group: String = words.map(|word| word[..1].to_uppercase() + &word[1..]).collect();
+        let mut operation = json!({
+            "operationId": format!("{prefix}{group}{}", subject.id),
+            "x-kubernetes-action": action,
+            "x-kubernetes-group-version-kind": subject.gvk,
+        });
+        let (code, outcome) = if verb == Verb::Create { ("201", "Created") } else { ("200", "OK") };
+        let content =
+            |types: &[&str], schema: &Value| types.iter().map(|it| (*it, json!({"schema": schema}))).collect::<Value>();
+        if self.format == Version::V2 {
+            operation["produces"] = json!(OBJECT_TYPES);
+            operation["responses"] = json!({code: {"description": outcome, "schema": self.reference(answer)}});
+            if let Some((types, schema, required)) = body {
+                operation["consumes"] = json!(types);
+                parameters.push(json!({"name": "body", "in": "body", "required": required, "schema": schema}));
+            }
+        } else {
+            operation["responses"] =
+                json!({code: {"description": outcome, "content": content(OBJECT_TYPES, &self.reference(answer))}});
+            if let Some((types, schema, required)) = body {
+                operation["requestBody"] = json!({"required": required, "content": content(types, &schema)});
+            }
+        }
+        operation["parameters"] = parameters.into();
+        operation
+    }
+}
