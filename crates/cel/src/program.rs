@@ -51,6 +51,7 @@ pub struct Program {
     pub(crate) depth: usize,
     result: Type,
     used: Vec<String>,
+    patterns_size: usize,
 }
 
 impl Program {
@@ -59,13 +60,18 @@ impl Program {
         parse::with_tree(expression, |tree, positions| {
             let mut checker = Checker::new(declarations, positions);
             let (root, result) = checker.check(tree)?;
-            Ok(Self { root, result, depth: checker.deepest, used: checker.used })
+            Ok(Self { root, result, depth: checker.deepest, used: checker.used, patterns_size: checker.patterns_size })
         })
     }
 
     /// The type of the result, as far as it is known before evaluation.
     pub fn result_type(&self) -> &Type {
         &self.result
+    }
+
+    /// Roughly how many states its constant regexes have, for callers that budget many expressions.
+    pub fn patterns_size(&self) -> usize {
+        self.patterns_size
     }
 
     /// Whether the expression mentions a variable. One that mentions `oldSelf` is a transition rule.

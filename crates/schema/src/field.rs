@@ -53,6 +53,12 @@ pub(crate) struct DefaultValue {
     pub(crate) bytes: usize,
 }
 
+impl DefaultValue {
+    pub(crate) fn new(value: Value) -> Box<Self> {
+        Box::new(Self { bytes: value.to_string().len(), value })
+    }
+}
+
 #[derive(Debug)]
 pub(crate) struct Property {
     pub(crate) name: Arc<str>,

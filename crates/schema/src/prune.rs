@@ -37,6 +37,14 @@ impl Schema {
     }
 }
 
+/// The default of a field without the keys that would be pruned if a tenant sent them.
+pub(crate) fn default(schema: &Schema, field: &Field) -> Option<Value> {
+    let mut value = field.default.as_ref()?.value.clone();
+    let mut pruner = Pruner { schema, found: Pruned::default(), typo_checks: 0 };
+    pruner.value(Place { field: Some(field), chart: None, preserving: false }, &mut value, None, &Path::Spec);
+    Some(value)
+}
+
 struct Pruner<'a> {
     schema: &'a Schema,
     found: Pruned,

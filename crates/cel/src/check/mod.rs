@@ -24,7 +24,7 @@ pub(crate) struct Checker<'a> {
     depth: usize,
     /// Inside the arguments of `format`, where a list may mix types.
     mixed_literals: bool,
-    patterns_size: usize,
+    pub(crate) patterns_size: usize,
     pub deepest: usize,
     pub used: Vec<String>,
 }

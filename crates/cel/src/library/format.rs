@@ -51,8 +51,8 @@ fn completed(prefix: &str) -> String {
     }
 }
 
-/// Each dash is optional.
-fn is_uuid(text: &str) -> bool {
+/// Whether a string has the format `uuid`, in which each dash is optional.
+pub fn is_uuid(text: &str) -> bool {
     let rest = [8, 4, 4, 4, 12].into_iter().try_fold(text, |rest, length| {
         let (digits, rest) = rest.strip_prefix('-').filter(|_| length != 8).unwrap_or(rest).split_at_checked(length)?;
         digits.bytes().all(|digit| digit.is_ascii_hexdigit()).then_some(rest)
@@ -60,7 +60,8 @@ fn is_uuid(text: &str) -> bool {
     rest == Some("")
 }
 
-fn is_base64(text: &str) -> bool {
+/// Whether a string has the format `byte`.
+pub fn is_base64(text: &str) -> bool {
     let data = text.trim_end_matches('=');
     let digits = data.bytes().all(|digit| digit.is_ascii_alphanumeric() || b"+/".contains(&digit));
     digits && !text.is_empty() && text.len().is_multiple_of(4) && text.len() - data.len() <= 2

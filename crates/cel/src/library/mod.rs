@@ -2,7 +2,7 @@
 
 pub(crate) mod authorizer;
 mod convert;
-mod format;
+pub(crate) mod format;
 pub(crate) mod lists;
 mod net;
 mod operators;

@@ -134,6 +134,11 @@ impl Url {
     }
 }
 
+/// Whether a string has the format `uri`: an absolute URL or an absolute path.
+pub fn is_request_uri(text: &str) -> bool {
+    Url::parse_request(text).is_ok()
+}
+
 /// The path as it was written if that is a valid encoding, and encoded afresh if not.
 fn escaped_path(path: &str) -> String {
     const UNRESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');

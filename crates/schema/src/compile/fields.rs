@@ -124,13 +124,13 @@ impl<'a> Graph<'a> {
         let default = match view.keyword("default").filter(|value| crd && !value.is_null()) {
             Some(value) => {
                 let copy = literal(value).map_err(|message| self.reporter.error(value, message))?;
-                let default = DefaultValue { bytes: copy.to_string().len(), value: copy };
+                let default = DefaultValue::new(copy);
                 if !bytes.spend(default.bytes) {
                     return Err(self
                         .reporter
                         .error(value, "references repeat more defaults than the schema's text may hold"));
                 }
-                Some(Box::new(default))
+                Some(default)
             }
             None => None,
         };

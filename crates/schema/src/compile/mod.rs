@@ -22,12 +22,12 @@ use self::resolver::{Draft, Resolver};
 use self::text::Reporter;
 use crate::chart::{self, Object};
 use crate::diagnostic::{Part, SchemaError};
-use crate::field::SPEC;
+use crate::field::{DefaultValue, SPEC};
 use crate::json::Types;
 use crate::keywords::Checker;
 use crate::limits::{self, Steps};
 use crate::source::{Dialect, Source};
-use crate::{Schema, defaults, publish};
+use crate::{Schema, defaults, prune, publish};
 
 pub(crate) fn compile(source: &Source) -> Result<Schema, SchemaError> {
     let (dialect, part, text) = choose(source)?;
@@ -70,6 +70,9 @@ pub(crate) fn compile(source: &Source) -> Result<Schema, SchemaError> {
         published,
         warnings: Vec::new(),
     };
+    for id in 0..schema.fields.len() {
+        schema.fields[id].default = prune::default(&schema, &schema.fields[id]).map(DefaultValue::new);
+    }
     check_defaults(&schema, &places, &mut graph)?;
     let empty = Value::Object(Object::new());
     schema.chart_is_valid =

@@ -39,7 +39,12 @@ impl Graph<'_> {
         self.check_placement(places)?;
         let views: Vec<_> = places.iter().map(|place| self.view(&place.members)).collect();
         let mut types = CelTypes::new(&views, fields, dialect == Dialect::Kubernetes, chart);
-        let mut compiler = Compiler { fields, rules: Steps::new(limits::RULES), bytes: Steps::new(limits::RULE_BYTES) };
+        let mut compiler = Compiler {
+            fields,
+            rules: Steps::new(limits::RULES),
+            bytes: Steps::new(limits::RULE_BYTES),
+            patterns: Steps::new(limits::PATTERN_WEIGHT),
+        };
         let uncorrelated = uncorrelated(fields);
 
         let mut compiled = Vec::new();
@@ -103,6 +108,7 @@ struct Compiler<'a> {
     fields: &'a [Field],
     rules: Steps,
     bytes: Steps,
+    patterns: Steps,
 }
 
 impl Compiler<'_> {
@@ -129,6 +135,9 @@ impl Compiler<'_> {
         let program = compile("rule", &source.rule, Type::Bool)?;
         let message = source.message_expression.as_deref().filter(|expression| !expression.is_empty());
         let message = message.map(|expression| compile("messageExpression", expression, Type::String)).transpose()?;
+        if !self.patterns.spend(message.iter().chain([&program]).map(Program::patterns_size).sum()) {
+            return Err("the patterns in the rules are too large, or too many, to be compiled".into());
+        }
         if optional && !program.uses("oldSelf") {
             return Err("optionalOldSelf may not be set if oldSelf is not used in the rule".into());
         }

@@ -80,9 +80,9 @@ impl<'a> Reporter<'a> {
         }
     }
 
-    /// A warning about a part as a whole. There are few, and they come first.
+    /// A warning about a part as a whole.
     pub(super) fn note(&mut self, part: Part, message: String) {
-        self.warnings.insert(0, Diagnostic::new(part, message));
+        self.warnings.push(Diagnostic::new(part, message));
     }
 
     pub(super) fn into_warnings(mut self) -> Vec<SchemaWarning> {

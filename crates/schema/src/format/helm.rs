@@ -1,6 +1,8 @@
 //! The formats that Helm enforces, in drafts 4 to 7. In later drafts a format is only a note.
 
-use super::{Format, is_date, is_ipv6, is_match, url};
+use apps_cel::is_request_uri;
+
+use super::{Format, is_date, is_ipv6, is_match};
 
 pub(super) static FORMATS: &[Format] = &[
     Format::new("json-pointer", |text| is_match!("^(/([^~/]|~[01])*)*$", text)),
@@ -15,11 +17,11 @@ pub(super) static FORMATS: &[Format] = &[
     Format::new("date", is_date),
     Format::new("time", is_time),
     Format::new("date-time", is_date_time),
-    Format::new("uri", url::is_absolute),
-    Format::new("iri", url::is_absolute),
-    Format::new("uri-reference", url::is_reference),
-    Format::new("iri-reference", url::is_reference),
-    Format::new("uri-template", url::is_template),
+    Format::new("uri", is_absolute_url),
+    Format::new("iri", is_absolute_url),
+    Format::new("uri-reference", is_reference),
+    Format::new("iri-reference", is_reference),
+    Format::new("uri-template", is_template),
     Format::new("semver", |text| semver::Version::parse(text).is_ok()),
     Format::new("regex", |text| apps_machinery::re2::compile(text).is_ok()),
 ];
@@ -70,4 +72,35 @@ fn is_time(text: &str) -> bool {
 
 fn is_date_time(text: &str) -> bool {
     text.split_once(['t', 'T']).is_some_and(|(date, time)| is_date(date) && is_time(time))
+}
+
+fn has_scheme(text: &str) -> bool {
+    is_match!("^[a-zA-Z][-+.a-zA-Z0-9]*:", text)
+}
+
+/// Whether Go reads it as a URL, absolute or not. Go takes much that RFC 3986 does not, such as a space in a path.
+fn is_url(text: &str) -> bool {
+    let (text, fragment) = text.split_once('#').unwrap_or((text, ""));
+    let absolute = match text {
+        _ if has_scheme(text) => text.into(),
+        _ if text.starts_with("//") => format!("a:{text}"),
+        _ => format!("/{text}"),
+    };
+    // Without a scheme, a colon in the first segment could be taken for one.
+    let ambiguous = !has_scheme(text) && is_match!("^[^/?]*:", text);
+    let bare_ipv6 = is_match!(r"^[^/:]+://([^/?]*@)?[^/?@\[:]*:[^/?@:]*:[^/?@]*($|[/?])", &absolute);
+    !ambiguous && !bare_ipv6 && is_request_uri(&absolute) && is_match!("^([^%]|%[0-9a-fA-F]{2})*$", fragment)
+}
+
+fn is_absolute_url(text: &str) -> bool {
+    has_scheme(text) && is_url(text)
+}
+
+fn is_reference(text: &str) -> bool {
+    !text.contains('\\') && is_url(text)
+}
+
+fn is_template(text: &str) -> bool {
+    let path = text.split(['?', '#']).next().unwrap_or_default();
+    is_url(text) && path.split('/').all(|segment| is_match!(r"^([^{}]|\{[^{}]*\})*$", segment))
 }

@@ -1,12 +1,13 @@
 //! The formats of a CRD, as lenient as kube-apiserver is with each.
 
+use apps_cel::{is_base64, is_request_uri, is_uuid, parse_schema_duration};
 use apps_machinery::names;
 
-use super::{Format, is_date, is_ipv6, is_match, url};
+use super::{Format, is_date, is_ipv6, is_match};
 
 pub(super) static FORMATS: &[Format] = &[
     Format::new("bsonobjectid", |text| is_match!("^[0-9a-fA-F]{24}$", text)),
-    Format::new("uri", url::is_request_uri),
+    Format::new("uri", is_request_uri),
     Format::new("email", is_email),
     Format::new("hostname", is_hostname),
     Format::new("ipv4", |text| text.contains('.') && address_bits(text).is_some()),
@@ -24,10 +25,10 @@ pub(super) static FORMATS: &[Format] = &[
     Format::new("ssn", |text| is_match!("^[0-9]{3}[- ][0-9]{2}[- ][0-9]{4}$", text)),
     Format::new("hexcolor", |text| is_match!("^#?([0-9a-fA-F]{3}){1,2}$", text)),
     Format::new("rgbcolor", is_rgb),
-    Format::new("byte", |text| text.len() % 4 == 0 && is_match!("^[A-Za-z0-9+/]+={0,2}$", text)),
+    Format::new("byte", is_base64),
     Format::new("password", |_| true),
     Format::new("date", is_date),
-    Format::new("duration", is_duration),
+    Format::new("duration", |text| parse_schema_duration(text).is_some()),
     Format::new("date-time", is_date_time),
     Format::new("datetime", is_date_time),
     Format::new("k8s-short-name", |text| names::dns1123_label(text).is_empty()),
@@ -84,10 +85,6 @@ fn is_mac(text: &str) -> bool {
     })
 }
 
-fn is_uuid(text: &str) -> bool {
-    is_match!("^[0-9a-fA-F]{8}(-?[0-9a-fA-F]{4}){3}-?[0-9a-fA-F]{12}$", text)
-}
-
 fn is_uuid_version(text: &str, version: u8, with_variant: bool) -> bool {
     let digits = text.replace('-', "").into_bytes();
     is_uuid(text) && digits[12] == version && (!with_variant || b"89abAB".contains(&digits[16]))
@@ -125,15 +122,6 @@ fn is_rgb(text: &str) -> bool {
     let channel = |part: &str| part.trim_ascii().parse::<u8>().is_ok_and(|it| it.to_string() == part.trim_ascii());
     let inside = text.strip_prefix("rgb(").and_then(|rest| rest.strip_suffix(')'));
     inside.is_some_and(|inside| inside.split(',').count() == 3 && inside.split(',').all(channel))
-}
-
-/// A Go duration, or any text with a number and a unit in it, such as `3 days`.
-fn is_duration(text: &str) -> bool {
-    is_match!(r"^[-+]?(0|(([0-9]+\.?[0-9]*|\.[0-9]+)(ns|[uµμ]s|ms|s|m|h))+)$", text)
-        || is_match!(
-            r"(?i)[0-9][\t\n\f\r ]*((ns|us|µs|ms|s|m|h|hr|d|w|wk)([^a-zµ]|$)|nano|micro|milli|sec|min|hour|day|week)",
-            text
-        )
 }
 
 fn is_date_time(text: &str) -> bool {

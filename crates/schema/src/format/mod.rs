@@ -2,7 +2,6 @@
 
 mod helm;
 mod kubernetes;
-mod url;
 
 /// A format that is enforced.
 #[derive(Debug)]
@@ -45,7 +44,7 @@ macro_rules! is_match {
 use is_match;
 
 fn is_date(text: &str) -> bool {
-    is_match!("^[0-9]{4}-[0-9]{2}-[0-9]{2}$", text) && text.parse::<jiff::civil::Date>().is_ok()
+    apps_cel::parse_date(text).is_some()
 }
 
 fn is_ipv6(text: &str) -> bool {

@@ -62,7 +62,7 @@ struct Outcome {
     errors: Vec<FieldError>,
     /// How many checks ran, counted as kube-openapi does to choose the branch that it reports.
     progress: usize,
-    /// Whether a type or a constant differed, which says that a branch was not the one meant.
+    /// How many constants differed. One says that a branch was not the one meant.
     mismatches: usize,
 }
 
@@ -117,7 +117,7 @@ impl<'s> Checker<'s> {
     }
 
     fn report(&mut self, at: At, fault: Fault) {
-        let mismatch = matches!(fault, Fault::Type(_)) || matches!(fault, Fault::Enum(allowed) if allowed.len() == 1);
+        let mismatch = matches!(fault, Fault::Enum(allowed) if allowed.len() == 1);
         self.outcome.mismatches += usize::from(mismatch);
         if !self.outcome.quiet && !self.done() {
             let error = fault.word(self.schema.dialect, at.path, at.value, &mut self.steps);
