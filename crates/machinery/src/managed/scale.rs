@@ -42,6 +42,12 @@ impl FieldManager {
 
         let writer = match write {
             ScaleWrite::Update if !changed || holders.is_empty() => return Ok(()),
+            // A Scale leaves out zero, so there the field was removed, and removal makes no owner.
+            ScaleWrite::Update if replicas(new).is_some_and(|count| *count == 0) => {
+                owners.release(&field);
+                owners.write(new, &self.api_version);
+                return Ok(());
+            }
             ScaleWrite::Update => through_scale(manager, Operation::Update),
             ScaleWrite::Apply { force } => {
                 let applier = through_scale(manager, Operation::Apply);
