@@ -8,7 +8,7 @@ use super::compare::Changes;
 use super::fields::{fields, reconcile};
 use super::merge::merge;
 use super::owners::{Manager, Operation, Owned, Owners, entries, set_entries};
-use super::prune::prune;
+use super::prune::{Emptied, prune};
 use super::set::FieldSet;
 use super::shape::Shape;
 use super::{conflict, last_applied, object};
@@ -25,6 +25,7 @@ pub struct FieldManager {
     kind: String,
     shape: Shape,
     unowned: FieldSet,
+    emptied: Emptied,
 }
 
 impl FieldManager {
@@ -35,7 +36,13 @@ impl FieldManager {
             kind: resource.kind.clone(),
             shape: object::shape(spec),
             unowned: object::unowned(),
+            emptied: Emptied::Null,
         }
+    }
+
+    /// Chooses what an apply leaves of a container whose parts it prunes. The default is null.
+    pub fn leaving(self, emptied: Emptied) -> Self {
+        Self { emptied, ..self }
     }
 
     /// Records a create (no `live`), update or patch in the managedFields of `new`, which has its defaults already.
@@ -75,7 +82,7 @@ impl FieldManager {
         if !last.fields.is_empty() {
             let mut owned = applied.clone();
             owners.0.values().for_each(|other| owned.add(other.fields.clone()));
-            object = prune(&self.shape, &object, last.fields, owned);
+            object = prune(&self.shape, &object, last.fields, owned, self.emptied);
         }
 
         let changes = self.changes(&live, &object);

@@ -21,5 +21,6 @@ mod view;
 
 pub use manager::FieldManager;
 pub use owners::{is_readable, keep_times_if_unchanged};
+pub use prune::Emptied;
 pub use scale::ScaleWrite;
 pub use shape::{ListKey, ListShape, ListType, MapShape, Scalar, Shape};

@@ -2,7 +2,9 @@
 
 use apps_machinery::Resource;
 use apps_machinery::decode::{self, MAX_DEPTH};
-use apps_machinery::managed::{FieldManager, ListKey, ListType, MapShape, Scalar, Shape, keep_times_if_unchanged};
+use apps_machinery::managed::{
+    Emptied, FieldManager, ListKey, ListType, MapShape, Scalar, Shape, keep_times_if_unchanged,
+};
 use serde_json::{Value, json};
 
 pub fn manager(fields: impl IntoIterator<Item = (&'static str, Shape)>) -> FieldManager {
@@ -45,6 +47,18 @@ fn a_field_goes_when_its_last_owner_drops_it() {
     let third = apply(Some(&second), "a", json!({"kept": 1}));
     assert_eq!(third["spec"]["m"], json!({"shared": 1, "kept": 1}));
     assert_eq!(owners(&third), json!({"a": {"f:m": {"f:kept": {}}}, "b": {"f:m": {"f:shared": {}}}}));
+}
+
+#[test]
+fn a_container_that_loses_its_last_field_is_left_null_or_empty() {
+    for (emptied, expected) in [(Emptied::Null, Value::Null), (Emptied::Empty, json!({}))] {
+        let fields = manager([("m", Shape::Deduced)]).leaving(emptied);
+        let live = fields.apply(None, &object(json!({"m": {"k": 1}})), "a", false).unwrap();
+        assert_eq!(
+            fields.apply(Some(&live), &object(json!({"m": {}})), "a", false).unwrap()["spec"],
+            json!({"m": expected})
+        );
+    }
 }
 
 #[test]
