@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 
 use crate::ApiError;
 use crate::decode::{Budget, Limit, check_depth, depth};
-use crate::text::quote;
+use crate::text::{cut, quote};
 
 /// How many operations a JSON patch may have.
 pub const MAX_OPERATIONS: usize = 10_000;
@@ -72,6 +72,27 @@ pub fn json(document: &mut Value, patch: &Value) -> Result<(), ApiError> {
     Ok(check_depth(document)?)
 }
 
+/// Applies admission's JSON patch. Returns false when a `test` fails, and errors in the words that admission uses.
+pub fn json_unless_test_fails(document: &mut Value, patch: &Value) -> Result<bool, String> {
+    let operations = Vec::<Operation>::deserialize(patch).ok().filter(|all| all.len() <= MAX_OPERATIONS);
+    let operations =
+        operations.ok_or(format!("a JSON patch must be an array of at most {MAX_OPERATIONS} operations"))?;
+    let mut budget = Budget::default();
+    for operation in operations {
+        let (op, path) = (cut(&operation.op).into_owned(), quote(&operation.path));
+        match operation.apply(document, &mut budget) {
+            Ok(()) => {}
+            Err(DIFFERENT) => return Ok(false),
+            Err(MISSING) => {
+                return Err(format!("{op} operation does not apply: doc is missing path: {path}: missing value"));
+            }
+            Err(Failure::Because(why)) => return Err(format!("{op} operation at {path} {why}")),
+            Err(Failure::Limit(limit)) => return Err(limit.to_string()),
+        }
+    }
+    check_depth(document).map(|()| true).map_err(|limit| limit.to_string())
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Operation {
@@ -81,6 +102,7 @@ struct Operation {
     value: Value,
 }
 
+#[derive(PartialEq)]
 enum Failure {
     Because(&'static str),
     Limit(Limit),
@@ -93,6 +115,7 @@ impl From<Limit> for Failure {
 }
 
 const MISSING: Failure = Failure::Because("names a place that does not exist");
+const DIFFERENT: Failure = Failure::Because("found another value");
 
 impl Operation {
     fn apply(self, document: &mut Value, budget: &mut Budget) -> Result<(), Failure> {
@@ -125,7 +148,7 @@ impl Operation {
             }
             "test" => {
                 let actual = if self.path.is_empty() { document } else { Place::find(document, &self.path)?.get()? };
-                if *actual == self.value { Ok(()) } else { Err(Failure::Because("found another value")) }
+                if *actual == self.value { Ok(()) } else { Err(DIFFERENT) }
             }
             _ => Err(Failure::Because("is not add, remove, replace, move, copy or test")),
         }

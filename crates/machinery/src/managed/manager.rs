@@ -23,7 +23,7 @@ pub(super) const BEFORE_FIRST_APPLY: &str = "before-first-apply";
 pub struct FieldManager {
     pub(super) api_version: String,
     kind: String,
-    shape: Shape,
+    pub(super) shape: Shape,
     unowned: FieldSet,
     emptied: Emptied,
 }

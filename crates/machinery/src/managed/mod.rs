@@ -11,6 +11,7 @@ mod last_applied;
 mod manager;
 mod merge;
 mod object;
+mod overlay;
 mod owners;
 mod prune;
 mod scale;
