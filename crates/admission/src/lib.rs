@@ -1,1 +1,127 @@
-//! The cluster's admission policies, webhooks and quota.
+//! The cluster's admission policies, webhooks and quota, which kube-apiserver does not run for an aggregated API.
+//!
+//! A write calls [`Admission::mutate`], validates the object, and calls [`Admission::validate`]. The order inside
+//! them, and every code and message, is kube-apiserver's.
+//!
+//! Watches keep only what can match the served group. With nothing bound, a write costs two lookups by namespace.
+
+mod configuration;
+mod expression;
+mod matching;
+mod metrics;
+mod mirror;
+mod namespaces;
+mod policy;
+mod quota;
+mod request;
+mod review;
+mod webhook;
+
+use std::sync::Arc;
+
+use apps_machinery::ApiError;
+use apps_machinery::managed::FieldManager;
+use prometheus_client::registry::Registry;
+use serde_json::Value;
+
+pub use apps_cel::{AccessCheck, Decision};
+pub use request::{Authorizer, Operation, Request};
+
+use configuration::Watches;
+use metrics::Metrics;
+use namespaces::Namespaces;
+use quota::Quotas;
+use review::{Mutations, Review};
+
+/// The cluster's admission, for one API group. Dropping it ends its watches.
+pub struct Admission {
+    client: kube::Client,
+    watches: Watches,
+    namespaces: Namespaces,
+    quotas: Quotas,
+    authorizer: Arc<dyn Authorizer>,
+    metrics: Metrics,
+}
+
+/// An object that mutating admission may change, and what that takes from its schema.
+pub struct Mutable<'a> {
+    /// The object.
+    pub object: &'a mut Value,
+    /// Merges a policy's apply configuration into it.
+    pub fields: &'a FieldManager,
+    /// Fills in defaults, after each change.
+    pub default: &'a (dyn Fn(&mut Value) + Sync),
+}
+
+impl Admission {
+    /// Starts the watches, on the current Tokio runtime.
+    pub fn start(client: &kube::Client, group: &str, authorizer: Arc<dyn Authorizer>, registry: &mut Registry) -> Self {
+        Self {
+            client: client.clone(),
+            watches: Watches::start(client, group),
+            namespaces: Namespaces::start(client),
+            quotas: Quotas::start(client, group),
+            authorizer,
+            metrics: Metrics::new(registry),
+        }
+    }
+
+    /// Whether everything has been loaded once. Until then every write is refused.
+    pub fn is_ready(&self) -> bool {
+        self.watches.current().is_some() && self.namespaces.is_loaded() && self.quotas.is_loaded()
+    }
+
+    /// Checks the namespace, then runs mutating policies and webhooks. Returns whether they changed the object.
+    ///
+    /// A delete has no object. Warnings count also when the request is refused.
+    pub async fn mutate(
+        &self,
+        request: &Request<'_>,
+        mut target: Option<Mutable<'_>>,
+        warnings: &mut Vec<String>,
+    ) -> Result<bool, ApiError> {
+        let configuration = self.configuration()?;
+        self.namespaces.admit(request, target.as_ref().map(|target| &*target.object)).await?;
+        if configuration.mutating_policies.is_empty() && configuration.mutating_webhooks.is_empty() {
+            return Ok(false);
+        }
+        let mut review = Review::new(self, &configuration, request, warnings);
+        let mut mutations = Mutations::default();
+        // Boxed, so that a write that meets no mutation does not carry their state.
+        Box::pin(async {
+            loop {
+                policy::mutate(&mut review, &mut target, &mut mutations).await?;
+                webhook::mutate(&mut review, &mut target, &mut mutations).await?;
+                if !mutations.start_second_round() {
+                    return Ok(mutations.changed());
+                }
+            }
+        })
+        .await
+    }
+
+    /// Runs validating policies and webhooks, then counts a create against the namespace's quotas.
+    pub async fn validate(
+        &self,
+        request: &Request<'_>,
+        object: Option<&Value>,
+        warnings: &mut Vec<String>,
+    ) -> Result<(), ApiError> {
+        let configuration = self.configuration()?;
+        let mut review = Review::new(self, &configuration, request, warnings);
+        if !configuration.validating_policies.is_empty() {
+            Box::pin(policy::validate(&mut review, object)).await?;
+        }
+        if !configuration.validating_webhooks.is_empty() {
+            Box::pin(webhook::validate(&mut review, object)).await?;
+        }
+        self.quotas.admit(request).await
+    }
+
+    fn configuration(&self) -> Result<Arc<configuration::Configuration>, ApiError> {
+        let loaded = self.watches.current().filter(|_| self.namespaces.is_loaded() && self.quotas.is_loaded());
+        loaded.ok_or_else(|| {
+            ApiError::unavailable("the cluster's admission rules are not loaded yet").with_retry_after(1)
+        })
+    }
+}
