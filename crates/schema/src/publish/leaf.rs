@@ -1,11 +1,13 @@
 //! What is published of one node, apart from its children.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
 use super::{Form, Limit, Literal, NumberForm, Published, PublishedRule, Size, StringForm, Text};
 use crate::compile::{NUMBER_FORMATS, View};
 use crate::field::Field;
-use crate::json::{Types, float};
+use crate::json::{Types, fingerprint, float};
 use crate::node::Count;
 
 /// The longest default that a description repeats.
@@ -91,6 +93,8 @@ pub(super) fn allowed(view: View, nullable: bool) -> Box<[Literal]> {
     {
         values.push(&Value::Null);
     }
+    let mut seen = HashSet::new();
+    values.retain(|value| seen.insert(fingerprint(value)));
     values.into_iter().map(Literal::new).collect::<Option<_>>().unwrap_or_default()
 }
 
