@@ -87,7 +87,7 @@ fn refusal(overload: &Overload, args: &[Val<'_>]) -> EvalError {
     }
     let receiver_fits = |other: &Overload| other.signature.takes(&args[..1]);
     // cel-go names the function only where it looks for a trait in the first argument.
-    let by_trait = name.starts_with(['_', '-']) || matches!(name, "size" | "matches");
+    let by_trait = name.starts_with(['_', '-']) || name == "size";
     if !by_trait || overloads(name).any(receiver_fits) {
         EvalError::no_overload()
     } else {

@@ -40,11 +40,34 @@ fn ip(value: &Val<'_>) -> Result<IpAddr> {
         Err(_) if text.contains(':') && text.contains('%') => {
             Err(failed!("IP address {} with zone value is not allowed", quote(text)))
         }
-        Err(_) => Err(failed!(
-            "IP Address {0} parse error during conversion from string: ParseAddr({0}): unable to parse IP",
-            quote(text)
-        )),
+        Err(_) => Err(failed!("IP Address {} parse error during conversion from string: {}", quote(text), fault(text))),
     }
+}
+
+/// What Go says of a text that is no address. Of an IPv6 address it says more.
+fn fault(text: &str) -> String {
+    let said = |why: &str| format!("ParseAddr({}): {why}", quote(text));
+    if !text.contains('.') || text.contains(':') {
+        return said("unable to parse IP");
+    }
+    let mut rest = text;
+    for _ in 0..4 {
+        let (digits, after) = rest.split_at(rest.bytes().take_while(u8::is_ascii_digit).count());
+        return said(&match after.strip_prefix('.') {
+            _ if digits.len() > 1 && digits.starts_with('0') => "IPv4 field has octet with leading zero".to_owned(),
+            _ if !digits.is_empty() && digits.parse::<u8>().is_err() => "IPv4 field has value >255".to_owned(),
+            None if after.is_empty() => "IPv4 address too short".to_owned(),
+            None => format!("unexpected character (at {})", quote(after)),
+            Some(next) if digits.is_empty() || next.is_empty() => {
+                format!("IPv4 field must have at least one digit (at {})", quote(after))
+            }
+            Some(next) => {
+                rest = next;
+                continue;
+            }
+        });
+    }
+    said("IPv4 address too long")
 }
 
 fn cidr(value: &Val<'_>) -> Result<IpNet> {
@@ -57,8 +80,7 @@ fn cidr(value: &Val<'_>) -> Result<IpNet> {
     let refuse = |why: &str| failed!("{PREFIX}: {PREFIX}: netip.ParsePrefix({}): {why}", quote(text));
     // `IpNet`'s own parser takes leading zeros, which Go refuses.
     let (address, length) = text.rsplit_once('/').ok_or_else(|| refuse("no '/'"))?;
-    let address: IpAddr =
-        address.parse().map_err(|_| refuse(&format!("ParseAddr({}): unable to parse IP", quote(address))))?;
+    let address: IpAddr = address.parse().map_err(|_| refuse(&fault(address)))?;
     if address != address.to_canonical() {
         return Err(failed!("{PREFIX}: IPv4-mapped IPv6 address {} is not allowed", quote(text)));
     }

@@ -58,13 +58,14 @@ fn fixed(value: f64, precision: usize) -> String {
     text
 }
 
-fn scientific(value: f64, precision: usize) -> String {
+/// cel-go takes no notice of a precision here.
+fn scientific(value: f64) -> String {
     const RAISED: [char; 10] = ['⁰', '¹', '²', '³', '⁴', '⁵', '⁶', '⁷', '⁸', '⁹'];
-    let text = format!("{value:.precision$e}");
+    let text = format!("{value:.6e}");
     let (digits, exponent) = split_exponent(&text);
     let raised: String =
         format!("{:02}", exponent.abs()).bytes().map(|digit| RAISED[usize::from(digit - b'0')]).collect();
-    format!("{digits}\u{202f}×\u{202f}10{}{raised}", if exponent < 0 { "⁻" } else { "" })
+    format!("{digits}×10{}{raised}", if exponent < 0 { "⁻" } else { "" })
 }
 
 /// A value as it appears inside a list or map.
@@ -121,7 +122,7 @@ fn clause(verb: char, precision: usize, value: &Val<'_>, budget: &mut Budget) ->
         ('X', ..) => clause('x', precision, value, budget)?.to_uppercase(),
         ('f' | 'e', Val::Double(number), _) if !number.is_finite() => number.to_string().replace("inf", "∞"),
         ('f', Val::Double(number), _) => fixed(*number, precision),
-        ('e', Val::Double(number), _) => scientific(*number, precision),
+        ('e', Val::Double(number), _) => scientific(*number),
         ('d', ..) => return Err(only("decimal clause can only be used on integers")),
         ('b', ..) => return Err(only("only integers and bools can be formatted as binary")),
         ('o', ..) => return Err(only("octal clause can only be used on integers")),

@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use apps_machinery::text::quote;
 use semver::Version;
 
 use super::Table;
@@ -36,7 +37,20 @@ fn parse(args: &[Val<'_>]) -> Result<Version> {
     text.parse().map_err(|cause| match text.split('.').count() {
         _ if text.is_empty() => failed!("Version string empty"),
         ..3 => failed!("No Major.Minor.Patch elements found"),
-        _ => failed!("{cause}"),
+        _ => number_fault(&text).unwrap_or_else(|| failed!("{cause}")),
+    })
+}
+
+/// What Kubernetes says of the first malformed number.
+fn number_fault(text: &str) -> Option<EvalError> {
+    let mut numbers = text.splitn(3, '.').zip(["Major", "Minor", "Patch"]);
+    numbers.find_map(|(part, name)| {
+        let number = if name == "Patch" { part.split(['-', '+']).next()? } else { part };
+        if !number.bytes().all(|digit| digit.is_ascii_digit()) {
+            return Some(failed!("Invalid character(s) found in {} number {}", name.to_lowercase(), quote(number)));
+        }
+        let padded = number.len() > 1 && number.starts_with('0');
+        padded.then(|| failed!("{name} number must not contain leading zeroes {}", quote(number)))
     })
 }
 
