@@ -49,31 +49,31 @@ impl Changes {
     }
 
     fn visit_keys(&mut self, map: &MapShape, keys: BTreeSet<&String>, old: Option<&Value>, new: Option<&Value>) {
-        for key in keys {
+        self.add_below(keys.into_iter().map(|key| {
             let [old, new] = [old, new].map(|side| side?.get(key));
-            self.add_below(Step::field(key), Self::between(map.child(key), old, new));
-        }
+            (Step::field(key), Self::between(map.child(key), old, new))
+        }));
     }
 
     fn visit_items(&mut self, item_shape: &Shape, items: [Vec<(Step, &Value)>; 2]) {
         let [old, new] = items.map(grouped);
-        for step in old.keys().chain(new.keys()).collect::<BTreeSet<_>>() {
+        self.add_below(old.keys().chain(new.keys()).collect::<BTreeSet<_>>().into_iter().filter_map(|step| {
             let [old, new] = [&old, &new].map(|side| side.get(step).map_or(&[][..], Vec::as_slice));
             if old == new {
-                continue;
+                return None;
             }
             let [old_item, new_item] = [old, new].map(|items| if let [item] = items { Some(*item) } else { None });
             let mut below = Self::between(item_shape, old_item, new_item);
             below.set.member |= new.len() > 1;
             below.removed.member |= old.len() > 1 && new.len() <= 1;
-            self.add_below(step.clone(), below);
-        }
+            Some((step.clone(), below))
+        }));
     }
 
-    fn add_below(&mut self, step: Step, below: Self) {
-        if !below.removed.is_empty() {
-            self.removed.add_below(step.clone(), below.removed);
-        }
-        self.set.add_below(step, below.set);
+    fn add_below(&mut self, children: impl Iterator<Item = (Step, Self)>) {
+        let (set, removed): (Vec<_>, Vec<_>) =
+            children.map(|(step, below)| ((step.clone(), below.set), (step, below.removed))).unzip();
+        self.set.extend(set);
+        self.removed.extend(removed);
     }
 }

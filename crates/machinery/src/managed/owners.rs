@@ -1,6 +1,6 @@
 //! Who owns which fields: `metadata.managedFields`, decoded.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
@@ -140,16 +140,19 @@ pub fn is_readable(object: &Value) -> bool {
 ///
 /// Call it last: defaults or admission can undo the change that a manager was given a new time for.
 pub fn keep_times_if_unchanged(new: &mut Value, old: &Value) {
-    let timeless = |entry| super::view::entries(entry).filter(|(name, _)| *name != "time");
     let (ours, theirs) = (entries(new), entries(old));
     if ours == theirs || ours.len() != theirs.len() {
         return;
     }
-    // A new time can also move an entry.
-    if ours.iter().all(|entry| theirs.iter().any(|other| timeless(entry).eq(timeless(other)))) {
+    if timeless(ours) == timeless(theirs) {
         let ours = set_entries(new, theirs.to_vec());
         if new != old {
             new["metadata"]["managedFields"] = ours.unwrap_or_default();
         }
     }
+}
+
+/// The entries without their times and in no order, since a new time can also move an entry.
+fn timeless(entries: &[Value]) -> HashSet<Vec<(&String, &Value)>> {
+    entries.iter().map(|entry| super::view::entries(entry).filter(|(name, _)| *name != "time").collect()).collect()
 }

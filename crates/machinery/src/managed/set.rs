@@ -1,7 +1,5 @@
 //! A set of field paths, kept as a tree.
 
-use std::collections::BTreeMap;
-
 use serde_json::{Map, Value};
 
 use super::step::{Malformed, Step};
@@ -11,13 +9,14 @@ use super::step::{Malformed, Step};
 pub(super) struct FieldSet {
     /// Whether the place itself is in the set.
     pub member: bool,
-    children: BTreeMap<Step, FieldSet>,
+    /// Sorted by step. A map would take ten times the memory for the few children that most places have.
+    children: Vec<(Step, FieldSet)>,
 }
 
 impl FieldSet {
     /// The place itself and nothing below it.
     pub fn leaf() -> Self {
-        Self { member: true, children: BTreeMap::new() }
+        Self { member: true, children: Vec::new() }
     }
 
     /// One path of field names.
@@ -34,42 +33,32 @@ impl FieldSet {
     }
 
     pub fn len(&self) -> usize {
-        usize::from(self.member) + self.children.values().map(Self::len).sum::<usize>()
+        usize::from(self.member) + self.children.iter().map(|(_, below)| below.len()).sum::<usize>()
     }
 
     pub fn child(&self, step: &Step) -> Option<&Self> {
-        self.children.get(step)
+        self.children.binary_search_by(|(other, _)| other.cmp(step)).ok().map(|index| &self.children[index].1)
     }
 
     pub fn children_mut(&mut self) -> impl Iterator<Item = (&Step, &mut Self)> {
-        self.children.iter_mut()
+        self.children.iter_mut().map(|(step, below)| (&*step, below))
     }
 
     /// Removes a field and everything below it.
     pub fn remove_field(&mut self, name: &str) {
-        self.children.remove(&Step::field(name));
-    }
-
-    pub fn add_below(&mut self, step: Step, below: Self) {
-        if !below.is_empty() {
-            self.children.entry(step).or_default().add(below);
-        }
+        self.children.retain(|(step, _)| !matches!(step, Step::Field(field) if field == name));
     }
 
     pub fn add(&mut self, other: Self) {
         self.member |= other.member;
-        if self.children.is_empty() {
-            self.children = other.children;
-        } else {
-            other.children.into_iter().for_each(|(step, below)| self.add_below(step, below));
-        }
+        self.extend(other.children);
     }
 
     /// Removes exactly the members of `other`, and not what lies below them.
     pub fn subtract(&mut self, other: &Self) {
         self.member &= !other.member;
         if other.has_children() {
-            self.children.retain(|step, below| {
+            self.children.retain_mut(|(step, below)| {
                 if let Some(other) = other.child(step) {
                     below.subtract(other);
                 }
@@ -100,17 +89,16 @@ impl FieldSet {
     }
 
     fn decode_below(fields: &Value) -> Result<Self, Malformed> {
-        let mut set = Self::default();
+        let mut children = Vec::new();
         if !fields.is_null() {
-            for (key, below) in fields.as_object().ok_or(Malformed)? {
-                if key == "." {
-                    set.member = true;
-                } else if let Some(step) = Step::decode(key)? {
-                    set.add_below(step, Self::decode_below(below)?);
+            for (key, below) in fields.as_object().ok_or(Malformed)?.iter().filter(|(key, _)| *key != ".") {
+                if let Some(step) = Step::decode(key)? {
+                    children.push((step, Self::decode_below(below)?));
                 }
             }
         }
-        set.member |= !set.has_children();
+        let mut set = Self::from_iter(children);
+        set.member = fields.get(".").is_some() || !set.has_children();
         Ok(set)
     }
 
@@ -121,10 +109,25 @@ impl FieldSet {
     }
 }
 
+impl Extend<(Step, FieldSet)> for FieldSet {
+    fn extend<I: IntoIterator<Item = (Step, FieldSet)>>(&mut self, children: I) {
+        self.children.extend(children.into_iter().filter(|(_, below)| !below.is_empty()));
+        self.children.sort_by(|(left, _), (right, _)| left.cmp(right));
+        self.children.dedup_by(|(step, below), (kept_step, kept)| {
+            let repeated = step == kept_step;
+            if repeated {
+                kept.add(std::mem::take(below));
+            }
+            repeated
+        });
+        self.children.shrink_to_fit();
+    }
+}
+
 impl FromIterator<(Step, FieldSet)> for FieldSet {
     fn from_iter<I: IntoIterator<Item = (Step, FieldSet)>>(children: I) -> Self {
         let mut set = Self::default();
-        children.into_iter().for_each(|(step, below)| set.add_below(step, below));
+        set.extend(children);
         set
     }
 }

@@ -1,7 +1,7 @@
 //! One step of a field's path, and its spelling in managedFields.
 
 use std::cmp::Ordering;
-use std::collections::BTreeMap;
+
 use std::fmt;
 
 use serde_json::Value;
@@ -13,8 +13,8 @@ use crate::text::{cut, quote};
 pub(super) enum Step {
     /// `f:name`
     Field(String),
-    /// `k:{"name":"a"}`, an item of a list of type map.
-    Key(BTreeMap<String, Ordered>),
+    /// `k:{"name":"a"}`, an item of a list of type map. The keys are sorted by name.
+    Key(Box<[(String, Ordered)]>),
     /// `v:"a"`, an item of a set.
     Value(Ordered),
     /// `i:0`. Only clients write these.

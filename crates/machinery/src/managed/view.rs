@@ -64,7 +64,8 @@ impl ListShape {
                     let value = fields.get(&key.name).or(key.default.as_ref())?;
                     Some((key.name.clone(), Ordered(value.clone())))
                 });
-                let present: BTreeMap<_, _> = present.collect();
+                let mut present: Box<[_]> = present.collect();
+                present.sort();
                 if !present.is_empty() {
                     return Ok(Step::Key(present));
                 }

@@ -6,6 +6,9 @@ use serde_json::{Map, Value, json};
 
 use crate::text::{quote, type_name};
 
+/// How many labels, annotations, finalizers, owners or managers an object may have, of each.
+pub const MAX_ENTRIES: usize = 10_000;
+
 /// A Go field's type, which decides what null becomes and whether an empty value is left out.
 #[derive(Clone, Copy)]
 enum Form {
@@ -70,6 +73,10 @@ pub fn coerce(metadata: &mut Value) -> Result<Vec<String>, String> {
 
 impl Form {
     fn coerce(self, value: &mut Value, path: &dyn Fn() -> String, unknown: &mut Vec<String>) -> Result<(), String> {
+        let entries = value.as_array().map(Vec::len).or(value.as_object().map(Map::len));
+        if entries > Some(MAX_ENTRIES) {
+            return Err(format!("{} has more than {MAX_ENTRIES} entries", path()));
+        }
         match (self, &mut *value) {
             (Self::RequiredText, Value::Null) => *value = "".into(),
             (Self::Struct(_), Value::Null) => {
@@ -151,6 +158,12 @@ mod tests {
             "deletionTimestamp": "2024-01-01T00:00:00Z",
         });
         assert_eq!(metadata, expected);
+    }
+
+    #[test]
+    fn lists_are_bounded() {
+        assert!(coerce(&mut json!({"ownerReferences": vec![(); MAX_ENTRIES]})).is_ok());
+        assert!(coerce(&mut json!({"ownerReferences": vec![(); MAX_ENTRIES + 1]})).is_err());
     }
 
     #[test]

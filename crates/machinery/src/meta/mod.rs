@@ -5,7 +5,7 @@ mod validate;
 
 use std::collections::HashSet;
 
-pub use coerce::coerce;
+pub use coerce::{MAX_ENTRIES, coerce};
 use serde_json::Value;
 pub use validate::{
     MAX_ANNOTATION_BYTES, MAX_MANAGER_BYTES, finalizer_warnings, validate, validate_manager, validate_update,
