@@ -73,11 +73,15 @@ impl Columns {
         &self.definitions
     }
 
-    /// The `cells` of an object's row. A value that is missing or has the wrong type gives null.
-    pub fn cells(&self, object: &Value, now: Timestamp) -> Vec<Value> {
-        let cell =
-            |(definition, path): (&ColumnDefinition, &JsonPath)| definition.cell_type.show(path.first(object)?, now);
-        self.definitions.iter().zip(&self.paths).map(|column| cell(column).unwrap_or_default()).collect()
+    /// What each column selects in an object, or null. Unlike the cells, it does not change with time.
+    pub fn select(&self, object: &Value) -> Vec<Value> {
+        self.paths.iter().map(|path| path.first(object).cloned().unwrap_or_default()).collect()
+    }
+
+    /// The `cells` of a row, from what [`Self::select`] gave. A value that has the wrong type gives null.
+    pub fn cells(&self, selected: &[Value], now: Timestamp) -> Vec<Value> {
+        let cell = |(definition, value): (&ColumnDefinition, _)| definition.cell_type.show(value, now);
+        self.definitions.iter().zip(selected).map(|column| cell(column).unwrap_or_default()).collect()
     }
 }
 
