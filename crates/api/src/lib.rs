@@ -1,1 +1,30 @@
-//! ApplicationDefinition, Application, and the mapping to a HelmRelease.
+//! ApplicationDefinition, Application, and the mapping of an application to a Flux HelmRelease.
+//!
+//! Nothing here does I/O, so the server and `kubectl-appdef` reach the same verdict on the same input.
+
+pub mod application;
+pub mod definition;
+mod kind;
+mod mapping;
+mod presentation;
+pub mod release;
+pub mod rollout;
+pub mod settings;
+mod verdict;
+
+pub use application::Application;
+pub use definition::ApplicationDefinition;
+pub use kind::{Kind, MAX_RELEASE_NAME};
+pub use presentation::Scaling;
+pub use release::{Layout, Release};
+pub use settings::Settings;
+pub use verdict::{Conformed, Rendered, strict_error};
+
+/// The one version of both the applications' group and the definitions' group.
+pub const VERSION: &str = "v1alpha1";
+
+/// A short, stable name for some bytes.
+fn digest(bytes: &[u8]) -> String {
+    use sha2::Digest;
+    sha2::Sha256::digest(bytes).iter().take(8).map(|byte| format!("{byte:02x}")).collect()
+}

@@ -1,0 +1,152 @@
+//! A definition, compiled once into everything that serving its kind takes.
+
+use apps_machinery::managed::FieldManager;
+use apps_machinery::table::Columns;
+use apps_machinery::text::quote;
+use apps_machinery::{Resource, names};
+use apps_schema::{Schema, SchemaError, Source};
+
+use crate::VERSION;
+use crate::definition::{ApplicationDefinition, ApplicationSpec, Problem, Reason};
+use crate::presentation::{self, Scaling};
+use crate::release::Layout;
+use crate::settings::{self, ReleaseSettings, Settings};
+
+/// Helm's limit on a release's name.
+pub const MAX_RELEASE_NAME: usize = 53;
+
+/// A kind that can be served.
+pub struct Kind {
+    /// Its group, version, kind and plural.
+    pub resource: Resource,
+    /// What goes before an object's name to make the release's.
+    pub prefix: String,
+    /// How releases store its objects.
+    pub layout: Layout,
+    /// Open when the kind has a problem.
+    pub schema: Schema,
+    /// Tracks who owns which field.
+    pub fields: FieldManager,
+    /// The columns of `kubectl get`.
+    pub columns: Columns,
+    /// The scale subresource, if there is one.
+    pub scaling: Option<Scaling>,
+    /// What its releases get. With a problem there are none, and no release may be created or given settings.
+    pub release: Result<ReleaseSettings, Problem>,
+    /// What was simplified or ignored.
+    pub warnings: Vec<String>,
+}
+
+impl Kind {
+    /// Compiles a definition. It fails only when the names cannot be used: after any other fault the kind is there
+    /// with a [`Kind::problem`], so that its objects can still be read, labelled and deleted.
+    pub fn compile(definition: &ApplicationDefinition, settings: &Settings) -> Result<Self, Problem> {
+        let application = &definition.spec.application;
+        let compiled = || {
+            let schema = Self::compile_schema(application).map_err(|error| Reason::InvalidSchema.because(error))?;
+            let invalid = |why| Reason::InvalidApplication.because(why);
+            let columns = presentation::columns(&application.printer_columns).map_err(invalid)?;
+            let scaling = Scaling::new(application).map_err(invalid)?;
+            let release = ReleaseSettings::new(definition, settings, &Layout::new(&settings.group))?;
+            let warnings = schema.warnings().iter().map(ToString::to_string);
+            let warnings = warnings.chain(settings::template_warnings(&definition.spec.release.template)).collect();
+            Ok(Self { columns, scaling, warnings, ..Self::new(definition, settings, schema, Ok(release))? })
+        };
+        compiled().or_else(|problem| Self::broken(definition, settings, problem))
+    }
+
+    /// The kind of a definition that cannot be served as written.
+    pub fn broken(definition: &ApplicationDefinition, settings: &Settings, problem: Problem) -> Result<Self, Problem> {
+        Self::new(definition, settings, Schema::open(), Err(problem))
+    }
+
+    fn new(
+        definition: &ApplicationDefinition,
+        settings: &Settings,
+        schema: Schema,
+        release: Result<ReleaseSettings, Problem>,
+    ) -> Result<Self, Problem> {
+        check_names(definition).map_err(|why| Reason::InvalidNames.because(why))?;
+        let ApplicationSpec { kind, plural, .. } = &definition.spec.application;
+        let resource = Resource {
+            group: settings.group.clone(),
+            version: VERSION.into(),
+            kind: kind.clone(),
+            plural: plural.clone(),
+        };
+        Ok(Self {
+            fields: FieldManager::new(&resource, schema.shape()),
+            columns: presentation::columns(&[]).expect("the built-in columns are valid"),
+            layout: Layout::new(&settings.group),
+            prefix: definition.spec.release.prefix.clone(),
+            scaling: None,
+            warnings: Vec::new(),
+            resource,
+            schema,
+            release,
+        })
+    }
+
+    /// Why the definition cannot be served as written.
+    pub fn problem(&self) -> Option<&Problem> {
+        self.release.as_ref().err()
+    }
+
+    /// The name of the release that stores the object `name`.
+    pub fn release_name(&self, name: &str) -> String {
+        format!("{}{name}", self.prefix)
+    }
+
+    /// The name of the object that a release with this kind's identity labels stores.
+    pub fn object_name<'a>(&self, release_name: &'a str) -> Option<&'a str> {
+        release_name.strip_prefix(&self.prefix).filter(|name| !name.is_empty())
+    }
+
+    /// Compiles only the schema, for a caller who wants to know where in it an error is.
+    pub fn compile_schema(application: &ApplicationSpec) -> Result<Schema, SchemaError> {
+        let hints = application
+            .hints
+            .iter()
+            .map(|hint| apps_schema::Hint { path: hint.path.clone(), schema: hint.schema.clone() });
+        Schema::compile(&Source {
+            open_api_schema: application.open_api_schema.as_deref(),
+            values_schema: application.values_schema.as_deref(),
+            chart_values: application.chart_values.as_deref(),
+            expose: &application.expose,
+            hints: &hints.collect::<Vec<_>>(),
+            validations: &application.validations,
+        })
+    }
+}
+
+/// Our CRD checks these too, but cozystack's does not, and `kubectl appdef lint` has no cluster to ask.
+fn check_names(definition: &ApplicationDefinition) -> Result<(), String> {
+    let application = &definition.spec.application;
+    let (list_kind, singular) = (format!("{}list", application.kind.to_lowercase()), application.singular());
+    let lists = [("shortNames", &application.short_names), ("categories", &application.categories)];
+    let names = [
+        ("kind", &application.kind.to_lowercase()),
+        ("kind", &list_kind),
+        ("plural", &application.plural),
+        ("singular", &singular),
+    ];
+    for (field, name) in
+        names.into_iter().chain(lists.into_iter().flat_map(|(field, list)| list.iter().map(move |name| (field, name))))
+    {
+        if let Some(fault) = names::dns1035_label(name).first() {
+            return Err(format!("spec.application.{field}: {}: {fault}", quote(name)));
+        }
+    }
+    if !application.kind.is_ascii() {
+        return Err(format!("spec.application.kind: {} is not ASCII", quote(&application.kind)));
+    }
+    if application.plural == "watch" {
+        return Err("spec.application.plural: \"watch\" is a word of the API's paths".to_owned());
+    }
+    let prefix = &definition.spec.release.prefix;
+    if prefix.len() >= MAX_RELEASE_NAME || !names::dns1123_label(&format!("{prefix}a")).is_empty() {
+        let rule = "must be at most 52 lower-case letters, digits and dashes, and not start with a dash";
+        return Err(format!("spec.release.prefix: {}: {rule}", quote(prefix)));
+    }
+    Ok(())
+}

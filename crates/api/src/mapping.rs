@@ -1,0 +1,85 @@
+//! From a release to the object that it stores, and from an object to its release.
+
+use apps_machinery::ApiError;
+use apps_machinery::field::FieldError;
+
+use crate::application::{Application, ApplicationStatus};
+use crate::definition::Problem;
+use crate::kind::Kind;
+use crate::release::{Release, ReleaseMeta};
+
+const CONDITIONS: [&str; 4] = ["Ready", "Released", "Reconciling", "Stalled"];
+
+impl Kind {
+    /// Whether the release stores an object of this kind. Prefixes overlap, so the name alone does not tell.
+    pub fn owns(&self, release: &Release) -> bool {
+        self.layout.kind_of(release) == Some(&self.resource.kind) && self.object_name(&release.metadata.name).is_some()
+    }
+
+    /// The object that a release of this kind stores, with the schema's defaults.
+    pub fn read(&self, release: &Release) -> Application {
+        let mut spec = release.tenant_values();
+        if let Some(spec) = &mut spec {
+            self.apply_defaults(spec);
+        }
+        let mut flux = release.status.clone().unwrap_or_default();
+        flux.conditions.retain(|condition| CONDITIONS.contains(&condition.type_.as_str()));
+        Application {
+            api_version: self.resource.api_version(),
+            kind: self.resource.kind.clone(),
+            metadata: self.layout.read_metadata(release, self.object_name(&release.metadata.name).unwrap_or_default()),
+            spec,
+            status: ApplicationStatus {
+                conditions: flux.conditions,
+                history: flux.history,
+                observed_generation: flux.observed_generation,
+                suspended: release.is_suspended(),
+                version: flux.last_attempted_revision,
+            },
+        }
+    }
+
+    /// The release for a new object.
+    pub fn create(&self, object: &Application) -> Result<Release, ApiError> {
+        let (layout, name) = (&self.layout, object.metadata.name.as_deref().unwrap_or_default());
+        let refused = |problem| ApiError::invalid(&self.resource, name, vec![self.refusal(problem)]);
+        let mut metadata = ReleaseMeta::default();
+        metadata.name = self.release_name(name);
+        metadata.namespace = object.metadata.namespace.clone().unwrap_or_default();
+        metadata.annotations.insert(layout.derived_uid.clone(), "true".to_owned());
+        metadata.labels.extend([
+            (layout.kind_label.clone(), self.resource.kind.clone()),
+            (layout.group_label.clone(), layout.group.clone()),
+            (layout.name_label.clone(), name.to_owned()),
+        ]);
+        let mut release = Release::new(metadata);
+        self.release.as_ref().map_err(refused)?.initialize(&mut release, layout);
+        self.update(&mut release, &Application::default(), object)?;
+        Ok(release)
+    }
+
+    /// Makes the release that stores `old` store `new`, and returns a warning if there is one. The release's settings
+    /// stay as they are, so a tenant's edit never carries in a change to the definition.
+    pub fn update(
+        &self,
+        release: &mut Release,
+        old: &Application,
+        new: &Application,
+    ) -> Result<Option<String>, ApiError> {
+        // Any change to the values is a Helm upgrade, also one that only writes out defaults.
+        if new.spec != old.spec {
+            release.set_tenant_values(new.spec.clone());
+        }
+        let warning = self.layout.write_requests(release, &old.metadata, &new.metadata);
+        self.layout.write_metadata(&mut release.metadata, &new.metadata)?;
+        Ok(warning)
+    }
+
+    pub(crate) fn refusal(&self, problem: &Problem) -> FieldError {
+        let kind = &self.resource.kind;
+        FieldError::forbidden(
+            "spec",
+            format!("cannot be written until the ApplicationDefinition of {kind} is fixed: {problem}"),
+        )
+    }
+}

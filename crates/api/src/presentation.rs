@@ -1,0 +1,97 @@
+//! Other views of an object: its row in `kubectl get`, and its Scale.
+
+use apps_machinery::decode;
+use apps_machinery::table::Columns;
+use k8s_openapi::api::autoscaling::v1::{Scale, ScaleSpec, ScaleStatus};
+use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceColumnDefinition;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::definition::{ApplicationSpec, PrinterColumn};
+
+const READY: &str = r#".status.conditions[?(@.type=="Ready")]"#;
+
+/// The built-in columns and then the definition's, which replace built-in ones of the same name.
+pub(crate) fn columns(given: &[PrinterColumn]) -> Result<Columns, String> {
+    let column = |name: &str, type_: &str, json_path: &str, description: &str, priority| PrinterColumn {
+        name: name.into(),
+        type_: type_.into(),
+        json_path: json_path.into(),
+        description: Some(description.into()),
+        format: None,
+        priority: Some(priority),
+    };
+    let built_in = [
+        column("Ready", "string", &format!("{READY}.status"), "Whether Flux reports the application as ready.", 0),
+        column("Age", "date", ".metadata.creationTimestamp", "The time since the object was created.", 0),
+        column("Version", "string", ".status.version", "The chart version that Flux last tried to install.", 0),
+        column("Message", "string", &format!("{READY}.message"), "Why the application is ready or not.", 1),
+    ];
+    let kept =
+        built_in.into_iter().filter(|ours| !given.iter().any(|theirs| theirs.name.eq_ignore_ascii_case(&ours.name)));
+    let as_in_crd = |PrinterColumn { name, type_, json_path, description, format, priority }| {
+        CustomResourceColumnDefinition { name, type_, json_path, description, format, priority }
+    };
+    Columns::compile(&kept.chain(given.iter().cloned()).map(as_in_crd).collect::<Vec<_>>())
+        .map_err(|error| format!("spec.application.printerColumns: {error}"))
+}
+
+/// Where a kind keeps its number of replicas.
+pub struct Scaling {
+    /// From the object's root, so the first is `spec`.
+    pub path: Vec<String>,
+    /// What the chart runs when the tenant does not say.
+    chart_default: Option<i64>,
+}
+
+impl Scaling {
+    pub(crate) fn new(application: &ApplicationSpec) -> Result<Option<Self>, String> {
+        let Some(scale) = &application.scale else { return Ok(None) };
+        let path: Vec<String> = scale.spec_replicas_path.split('.').skip(1).map(str::to_owned).collect();
+        if !scale.spec_replicas_path.starts_with(".spec.")
+            || path.iter().any(|name| name.is_empty() || name.contains('['))
+        {
+            return Err(
+                "spec.application.scale.specReplicasPath must be a path of fields, such as .spec.replicas".into()
+            );
+        }
+        let values = application.chart_values.as_ref().and_then(|text| decode::yaml(text.as_bytes()).ok());
+        let chart_default = values.and_then(|values| at(&values.value, &path[1..])?.as_i64());
+        Ok(Some(Self { path, chart_default }))
+    }
+
+    /// The object's replicas, if it or the chart has a number there.
+    pub fn replicas(&self, object: &Value) -> Option<i64> {
+        at(object, &self.path).map_or(self.chart_default, Value::as_i64)
+    }
+
+    /// The object's Scale. Flux counts no pods, so its status is always zero, as for a CRD that reports none.
+    pub fn scale(&self, object: &Value) -> Scale {
+        let ObjectMeta { name, namespace, uid, resource_version, creation_timestamp, .. } =
+            ObjectMeta::deserialize(&object["metadata"]).unwrap_or_default();
+        let replicas = self.replicas(object).and_then(|count| i32::try_from(count).ok()).filter(|count| *count != 0);
+        Scale {
+            metadata: ObjectMeta {
+                name,
+                namespace,
+                uid,
+                resource_version,
+                creation_timestamp,
+                ..ObjectMeta::default()
+            },
+            spec: Some(ScaleSpec { replicas }),
+            status: Some(ScaleStatus::default()),
+        }
+    }
+
+    /// Sets the object's replicas.
+    pub fn set(&self, object: &mut Value, replicas: i32) {
+        let patch = self.path.iter().rev().fold(Value::from(replicas), |inner, name| serde_json::json!({name: inner}));
+        json_patch::merge(object, &patch);
+    }
+}
+
+fn at<'a>(root: &'a Value, path: &[String]) -> Option<&'a Value> {
+    path.iter().try_fold(root, |value, name| value.get(name))
+}

@@ -1,0 +1,68 @@
+//! The names of the labels and annotations by which a release stores an application.
+
+use super::Release;
+
+/// The storage layout for one group. `docs/storage.md` describes it.
+#[derive(Clone, Debug)]
+pub struct Layout {
+    /// The applications' group.
+    pub group: String,
+    /// The identity label that holds the kind.
+    pub kind_label: String,
+    /// The identity label that holds the group.
+    pub group_label: String,
+    pub(crate) name_label: String,
+    /// What goes before each of the tenant's keys. No key of ours starts with it.
+    pub(crate) tenant_prefix: String,
+    pub(crate) derived_uid: String,
+    pub(crate) managed_fields: String,
+    pub(crate) owner_references: String,
+    pub(crate) finalizers: String,
+    pub(crate) deletion_timestamp: String,
+    pub(crate) generate_name: String,
+    pub(crate) overflow: String,
+    pub(crate) suspended_by: String,
+    pub(crate) stamp: String,
+    /// On the object, not on the release: the tenant's pause.
+    pub(crate) suspend_request: String,
+    /// On the object, not on the release: the tenant's wish for a reconcile.
+    pub(crate) reconcile_request: String,
+}
+
+impl Layout {
+    /// The layout for `group`.
+    pub fn new(group: &str) -> Self {
+        let key = |name: &str| format!("{group}/{name}");
+        Self {
+            group: group.to_owned(),
+            kind_label: key("application.kind"),
+            group_label: key("application.group"),
+            name_label: key("application.name"),
+            tenant_prefix: format!("{group}-"),
+            derived_uid: key("derived-uid"),
+            managed_fields: key("managed-fields"),
+            owner_references: key("owner-references"),
+            finalizers: key("finalizers"),
+            deletion_timestamp: key("deletion-timestamp"),
+            generate_name: key("generate-name"),
+            overflow: key("overflow"),
+            suspended_by: key("suspended-by"),
+            stamp: key("release-settings"),
+            suspend_request: key("suspend"),
+            reconcile_request: key("reconcile-requested-at"),
+        }
+    }
+
+    /// The kind that the release's identity labels name, if they name one of this group.
+    pub fn kind_of<'a>(&self, release: &'a Release) -> Option<&'a str> {
+        let labels = &release.metadata.labels;
+        labels.get(&self.kind_label).filter(|_| labels.get(&self.group_label) == Some(&self.group)).map(String::as_str)
+    }
+
+    /// The key under which a tenant's label or annotation is stored, unless the prefix makes it too long.
+    pub fn stored_key(&self, key: &str) -> Option<String> {
+        let limit = if key.contains('/') { 253 } else { 63 };
+        let head = key.split('/').next().unwrap_or(key);
+        (self.tenant_prefix.len() + head.len() <= limit).then(|| format!("{}{key}", self.tenant_prefix))
+    }
+}

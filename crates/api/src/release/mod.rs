@@ -1,0 +1,157 @@
+//! The Flux HelmRelease that stores an application.
+
+mod layout;
+mod metadata;
+mod packed;
+mod suspend;
+mod values;
+
+use std::collections::BTreeMap;
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
+pub use layout::Layout;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use serde_json::value::RawValue;
+pub use suspend::Suspension;
+pub(crate) use values::is_platform_key;
+
+use crate::application::Revision;
+
+/// The API version of the releases.
+pub const API_VERSION: &str = "helm.toolkit.fluxcd.io/v2";
+/// The name under which the host records the fields that we write.
+pub const FIELD_MANAGER: &str = "apps-apiserver";
+
+/// A HelmRelease. What we do not interpret stays as the host sent it, so that writing it back changes nothing.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Release {
+    api_version: String,
+    kind: String,
+    /// The release's own metadata.
+    pub metadata: ReleaseMeta,
+    /// Flux's settings and the chart's values.
+    #[serde(default)]
+    pub spec: Fields,
+    /// The part of Flux's report that we read. The host ignores it in a write.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub status: Option<ReleaseStatus>,
+}
+
+impl Release {
+    pub(crate) fn new(metadata: ReleaseMeta) -> Self {
+        Self {
+            api_version: API_VERSION.into(),
+            kind: "HelmRelease".into(),
+            metadata,
+            spec: Fields::default(),
+            status: None,
+        }
+    }
+
+    /// Reads a release as the host sends it.
+    pub fn parse(json: &[u8]) -> serde_json::Result<Self> {
+        serde_json::from_slice(json).map(Self::trimmed)
+    }
+
+    /// Drops the release's own managedFields, unless they are needed to tell who suspended it. They are as large as
+    /// the values, and the host keeps them when a write has none.
+    pub fn trimmed(mut self) -> Self {
+        if !self.is_suspended() {
+            self.metadata.managed_fields = None;
+        }
+        self
+    }
+
+    /// The release as JSON.
+    pub fn to_json(&self) -> Vec<u8> {
+        serde_json::to_vec(self).expect("every key of a release is a string")
+    }
+
+    /// The resourceVersion as the number that it is: a revision of the host's etcd. Zero before the release is stored.
+    pub fn revision(&self) -> u64 {
+        self.metadata.resource_version.as_deref().and_then(|text| text.parse().ok()).unwrap_or_default()
+    }
+
+    /// Whether Flux has been told to leave the release alone.
+    pub fn is_suspended(&self) -> bool {
+        self.spec.get("suspend") == Some(true)
+    }
+
+    /// Flux's condition of this type.
+    pub fn condition(&self, type_: &str) -> Option<&Condition> {
+        self.status.as_ref()?.conditions.iter().find(|condition| condition.type_ == type_)
+    }
+}
+
+/// The metadata of a release.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+#[allow(missing_docs, reason = "the fields of Kubernetes' ObjectMeta")]
+pub struct ReleaseMeta {
+    pub name: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub namespace: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub generate_name: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub uid: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub resource_version: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub generation: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub creation_timestamp: Option<Time>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub deletion_timestamp: Option<Time>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub deletion_grace_period_seconds: Option<i64>,
+    pub labels: BTreeMap<String, String>,
+    pub annotations: BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub finalizers: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    owner_references: Option<Box<RawValue>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    managed_fields: Option<Box<RawValue>>,
+}
+
+/// The top-level fields of a release's spec, each parsed only when asked for.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Fields(BTreeMap<String, Box<RawValue>>);
+
+impl Fields {
+    /// A field, if it is there and has this type.
+    pub fn get<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+        serde_json::from_str(self.0.get(name)?.get()).ok()
+    }
+
+    /// Sets a field. Null removes it.
+    pub fn set(&mut self, name: &str, value: &Value) {
+        if value.is_null() {
+            self.0.remove(name);
+        } else {
+            self.0.insert(name.to_owned(), serde_json::value::to_raw_value(value).expect("a JSON value serializes"));
+        }
+    }
+}
+
+/// What Flux reports on a release.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct ReleaseStatus {
+    /// Flux's conditions.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub conditions: Vec<Condition>,
+    /// Helm's revisions, newest first.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub history: Vec<Revision>,
+    /// The chart version last tried.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_attempted_revision: Option<String>,
+    /// The generation that Flux last acted on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub observed_generation: Option<i64>,
+}

@@ -1,0 +1,88 @@
+//! The tenant's pause and reconcile request, in Flux's terms.
+
+use apps_machinery::field::FieldError;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ManagedFieldsEntry, ObjectMeta};
+use serde_json::Value;
+
+use super::metadata::set;
+use super::{FIELD_MANAGER, Layout, Release};
+
+const FLUX_RECONCILE_REQUEST: &str = "reconcile.fluxcd.io/requestedAt";
+
+/// Who has told Flux to leave a release alone.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Suspension {
+    /// Nobody.
+    None,
+    /// The tenant alone, who may lift it.
+    Tenant,
+    /// Someone with access to the release itself.
+    Operator,
+}
+
+impl Layout {
+    /// Who suspended the release.
+    pub fn suspension(&self, release: &Release) -> Suspension {
+        if !release.is_suspended() {
+            return Suspension::None;
+        }
+        // Our mark outlives an operator's resume and second suspend. The host's record of the field's owner does not.
+        let entries = release.metadata.managed_fields.as_ref().and_then(|raw| serde_json::from_str(raw.get()).ok());
+        let entries: Vec<ManagedFieldsEntry> = entries.unwrap_or_default();
+        let set_by_another = entries.iter().any(|entry| {
+            entry.manager.as_deref() != Some(FIELD_MANAGER)
+                && entry.fields_v1.as_ref().is_some_and(|fields| fields.0.pointer("/f:spec/f:suspend").is_some())
+        });
+        match release.metadata.annotations.contains_key(&self.suspended_by) && !set_by_another {
+            true => Suspension::Tenant,
+            false => Suspension::Operator,
+        }
+    }
+
+    /// Lifts the tenant's own pause, and nobody else's.
+    pub fn resume(&self, release: &mut Release) {
+        if self.suspension(release) == Suspension::Tenant {
+            release.spec.set("suspend", &Value::Null);
+        }
+        release.metadata.annotations.remove(&self.suspended_by);
+    }
+
+    /// Acts on the requests that changed between `old` and `new`. Returns a warning when one has no effect.
+    pub(crate) fn write_requests(&self, release: &mut Release, old: &ObjectMeta, new: &ObjectMeta) -> Option<String> {
+        let requested = annotation(new, &self.reconcile_request);
+        if requested.is_some() && requested != annotation(old, &self.reconcile_request) {
+            set(&mut release.metadata.annotations, FLUX_RECONCILE_REQUEST, requested.map(str::to_owned));
+        }
+
+        let paused = |meta| annotation(meta, &self.suspend_request) == Some("true");
+        match (paused(old), paused(new)) {
+            // Flux would skip the uninstall.
+            (false, true) if new.deletion_timestamp.is_some() => {
+                Some("an application that is being deleted cannot be suspended".to_owned())
+            }
+            (false, true) if !release.is_suspended() => {
+                release.spec.set("suspend", &Value::Bool(true));
+                release.metadata.annotations.insert(self.suspended_by.clone(), "tenant".to_owned());
+                None
+            }
+            (true, false) => {
+                self.resume(release);
+                release.is_suspended().then(|| "the application stays suspended: an operator suspended it".to_owned())
+            }
+            _ => None,
+        }
+    }
+
+    /// Refuses a pause that is neither on nor off, which would otherwise do nothing in silence.
+    pub(crate) fn validate_requests(&self, new: &ObjectMeta, old: Option<&ObjectMeta>) -> Option<FieldError> {
+        let key = &self.suspend_request;
+        let value = annotation(new, key).filter(|value| Some(*value) != old.and_then(|old| annotation(old, key)))?;
+        (!matches!(value, "true" | "false")).then(|| {
+            FieldError::not_supported(format!("metadata.annotations[{key}]"), &value.into(), &["false", "true"])
+        })
+    }
+}
+
+fn annotation<'a>(meta: &'a ObjectMeta, key: &str) -> Option<&'a str> {
+    meta.annotations.as_ref()?.get(key).map(String::as_str)
+}

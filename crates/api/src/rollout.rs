@@ -1,0 +1,222 @@
+//! Bringing a definition's release settings to the releases that exist.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use crate::release::{Layout, Release};
+use crate::settings::ReleaseSettings;
+
+/// The settings whose change makes helm-controller uninstall (`ReleaseTargetChanged`, or the remediation of a failed
+/// upgrade), replace the workloads with another chart's, or leave them behind in another cluster.
+const GUARDED: [&str; 4] = ["/chartRef", "/targetNamespace", "/kubeConfig", "/upgrade/remediation/strategy"];
+
+/// The settings that a release got, kept in an annotation on it.
+#[derive(Debug, Serialize, Deserialize)]
+struct Stamp {
+    settings: ReleaseSettings,
+    /// Present when a rollout changed the spec of a release that was not failing already.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    trial: Option<Trial>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+struct Trial {
+    generation: i64,
+    at: Timestamp,
+}
+
+/// What releases without a stamp are taken to have, kept in an annotation on the definition.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Baseline {
+    /// The settings when a server first saw the definition.
+    pub adopted: ReleaseSettings,
+    /// The digest of the latest settings.
+    pub digest: String,
+    /// When the settings last changed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub changed_at: Option<Timestamp>,
+}
+
+impl Baseline {
+    /// The annotation on a definition that holds its baseline.
+    pub fn key(definitions_group: &str) -> String {
+        format!("{definitions_group}/release-baseline")
+    }
+
+    /// The baseline that follows from the stored annotation, now that the definition has these settings.
+    pub fn observe(stored: Option<&str>, settings: &ReleaseSettings, now: Timestamp) -> Self {
+        let digest = settings.digest.clone();
+        match stored.and_then(|text| serde_json::from_str::<Self>(text).ok()) {
+            Some(baseline) if baseline.digest == digest => baseline,
+            Some(baseline) => Self { digest, changed_at: Some(now), ..baseline },
+            None => Self { adopted: settings.clone(), digest, changed_at: None },
+        }
+    }
+}
+
+/// The little that a rollout needs to know of every release.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Standing {
+    /// Another Helm release manages it, or it is being deleted.
+    LeftAlone,
+    /// We did not create it and have not updated it.
+    Unstamped {
+        /// When it was created.
+        created: Option<Timestamp>,
+    },
+    /// It has the settings with this digest.
+    Stamped {
+        /// The settings' digest.
+        digest: Box<str>,
+        /// How it has fared with them.
+        outcome: Outcome,
+    },
+}
+
+/// How a release has fared since a rollout changed it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Outcome {
+    /// It is ready, or its state says nothing about the new settings.
+    Settled,
+    /// Flux, which has reconciled it before, has not got to the change made at this time.
+    Queued(Timestamp),
+    /// Flux is at work on it.
+    Upgrading,
+    /// Flux reports a failure.
+    Failed,
+}
+
+impl Standing {
+    /// Where `release` stands.
+    pub fn of(release: &Release, layout: &Layout) -> Self {
+        let meta = &release.metadata;
+        let managed_by_helm = meta.annotations.contains_key("meta.helm.sh/release-name")
+            || meta.labels.contains_key("helm.toolkit.fluxcd.io/name")
+            || meta.labels.get("app.kubernetes.io/managed-by").is_some_and(|manager| manager == "Helm");
+        if managed_by_helm || meta.deletion_timestamp.is_some() {
+            return Self::LeftAlone;
+        }
+        match stamp_of(release, layout) {
+            Some(stamp) => {
+                Self::Stamped { outcome: outcome(release, stamp.trial), digest: stamp.settings.digest.into() }
+            }
+            None => Self::Unstamped { created: meta.creation_timestamp.as_ref().map(|time| time.0) },
+        }
+    }
+
+    /// Whether the release has yet to get the definition's latest settings.
+    pub fn is_stale(&self, baseline: &Baseline) -> bool {
+        match self {
+            Self::LeftAlone => false,
+            Self::Unstamped { created } => baseline.changed_at.is_some() && *created <= baseline.changed_at,
+            Self::Stamped { digest, .. } => **digest != baseline.digest,
+        }
+    }
+}
+
+fn outcome(release: &Release, trial: Option<Trial>) -> Outcome {
+    // After a later edit, a failure may as well be the tenant's.
+    let trial = trial.filter(|trial| Some(trial.generation) == release.metadata.generation && !release.is_suspended());
+    let (Some(trial), Some(ready)) = (trial, release.condition("Ready")) else { return Outcome::Settled };
+    match ready.status.as_str() {
+        "False" => Outcome::Failed,
+        _ if ready.observed_generation.is_some_and(|seen| seen < trial.generation) => Outcome::Queued(trial.at),
+        "Unknown" => Outcome::Upgrading,
+        _ => Outcome::Settled,
+    }
+}
+
+fn stamp_of(release: &Release, layout: &Layout) -> Option<Stamp> {
+    serde_json::from_str(release.metadata.annotations.get(&layout.stamp)?).ok()
+}
+
+/// What new settings do to one release.
+#[derive(Debug)]
+pub struct Change {
+    /// The release with the new settings and their stamp.
+    pub release: Release,
+    /// Whether the spec changes, so that Flux looks at the release again.
+    pub changes_spec: bool,
+    /// The changed fields that need the operator's consent, such as `chartRef`.
+    pub guarded: Vec<String>,
+}
+
+impl ReleaseSettings {
+    /// The annotation on a definition by which an operator consents to a guarded change.
+    pub fn consent_key(definitions_group: &str) -> String {
+        format!("{definitions_group}/consent")
+    }
+
+    /// The value of that annotation that consents to moving releases to these settings' target, and to no other.
+    pub fn consent_token(&self) -> String {
+        let spec = Value::from(self.spec.clone());
+        crate::digest(json!(GUARDED.map(|path| spec.pointer(path))).to_string().as_bytes())
+    }
+
+    /// Gives these settings to a release that is not stored yet.
+    pub(crate) fn initialize(&self, release: &mut Release, layout: &Layout) {
+        self.apply(&Self::default(), release);
+        self.stamp(release, layout, None);
+    }
+
+    /// Gives these settings to a stored release. Only what differs from its stamp, or else from `adopted`, is written:
+    /// what others have set on the release stays.
+    pub fn change(&self, stored: &Release, adopted: &Self, layout: &Layout, now: Timestamp) -> Change {
+        let stamp = stamp_of(stored, layout);
+        let mut release = stored.clone();
+        self.apply(stamp.as_ref().map_or(adopted, |stamp| &stamp.settings), &mut release);
+
+        let [before, after] = [stored, &release].map(|release| {
+            let mut spec = release.spec.clone();
+            spec.set("values", &Value::Null);
+            json!(spec)
+        });
+        let guarded = GUARDED.iter().filter(|path| before.pointer(path) != after.pointer(path));
+        let guarded = guarded.map(|path| path[1..].replace('/', ".")).collect();
+        let changes_spec = before != after;
+
+        let failing = stored.condition("Ready").is_some_and(|ready| ready.status == "False");
+        let generation = stored.metadata.generation.unwrap_or_default() + 1;
+        self.stamp(&mut release, layout, (changes_spec && !failing).then_some(Trial { generation, at: now }));
+        Change { release, changes_spec, guarded }
+    }
+
+    fn apply(&self, previous: &Self, release: &mut Release) {
+        let labels = &mut release.metadata.labels;
+        labels.retain(|key, _| self.labels.contains_key(key) || !previous.labels.contains_key(key));
+        let changed = self.labels.iter().filter(|(key, value)| previous.labels.get(*key) != Some(value));
+        labels.extend(changed.map(|(key, value)| (key.clone(), value.clone())));
+
+        for (field, patch) in merge_patch(&previous.spec, &self.spec) {
+            if field == "chartRef" {
+                // A reference means nothing in part, and Flux takes either it or a chart template.
+                release.spec.set(&field, &self.spec[&field]);
+                release.spec.set("chart", &Value::Null);
+            } else {
+                let mut value = release.spec.get(&field).unwrap_or(Value::Null);
+                json_patch::merge(&mut value, &patch);
+                release.spec.set(&field, &value);
+            }
+        }
+    }
+
+    fn stamp(&self, release: &mut Release, layout: &Layout, trial: Option<Trial>) {
+        let stamp = serde_json::to_string(&Stamp { settings: self.clone(), trial }).expect("a stamp serializes");
+        release.metadata.annotations.insert(layout.stamp.clone(), stamp);
+    }
+}
+
+/// The JSON merge patch that turns `old` into `new`.
+fn merge_patch(old: &Map<String, Value>, new: &Map<String, Value>) -> Map<String, Value> {
+    let removed = old.keys().filter(|key| !new.contains_key(*key)).map(|key| (key.clone(), Value::Null));
+    let changed = new.iter().filter(|(key, value)| old.get(*key) != Some(value)).map(|(key, value)| {
+        let patch = match (old.get(key), value) {
+            (Some(Value::Object(old)), Value::Object(new)) => merge_patch(old, new).into(),
+            _ => value.clone(),
+        };
+        (key.clone(), patch)
+    });
+    removed.chain(changed).collect()
+}
