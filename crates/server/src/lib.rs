@@ -1,1 +1,113 @@
-//! A Kubernetes aggregated API server that serves Helm charts as kinds.
+//! A Kubernetes aggregated API server that serves Helm charts as kinds. `docs/architecture.md` is the map.
+
+mod auth;
+mod cache;
+mod catalog;
+mod config;
+mod controller;
+mod filters;
+mod host;
+mod listener;
+mod metrics;
+mod reply;
+mod request;
+mod rest;
+mod routes;
+mod tls;
+
+use std::sync::Arc;
+
+use anyhow::Context;
+use apps_api::Layout;
+pub use config::Config;
+use tokio::net::TcpListener;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+
+/// What requests and background tasks share.
+struct Server {
+    config: Config,
+    host: host::Host,
+    authenticator: auth::Authenticator,
+    authorizer: Arc<auth::Authorizer>,
+    limits: filters::Limits,
+    definitions: catalog::Definitions,
+    cache: cache::Cache,
+    continuations: rest::Continuations,
+    metrics: metrics::Metrics,
+    /// Cancelled at SIGTERM, when readiness drops.
+    terminating: CancellationToken,
+    /// Cancelled after the shutdown delay, when watches end and connections close.
+    draining: CancellationToken,
+}
+
+impl Server {
+    /// What has yet to be loaded. Until it all is, "not found" and "allowed" could both be wrong.
+    fn loading(&self) -> Option<&'static str> {
+        let parts = [
+            ("the cluster's client CAs", self.authenticator.is_loaded()),
+            ("definitions", self.definitions.is_loaded()),
+            ("releases", self.cache.is_loaded()),
+        ];
+        parts.into_iter().find(|(_, loaded)| !loaded).map(|(part, _)| part)
+    }
+}
+
+/// The runtime that [`run`] needs.
+pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
+    // Every thread has a heap of its own, so a worker for each core of a large node would cost more than it gives.
+    let workers = std::thread::available_parallelism().map_or(2, usize::from).clamp(2, 8);
+    tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(workers)
+        .max_blocking_threads(64)
+        .thread_stack_size(8 << 20)
+        .enable_all()
+        .build()
+}
+
+/// Serves until SIGTERM or SIGINT, then drains.
+pub async fn run(config: Config) -> anyhow::Result<()> {
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let certificate = tls::Certificate::load(&config.tls_cert_file, &config.tls_private_key_file)?;
+    let layout = Layout::new(&config.settings.group);
+    let host = host::Host::connect(config.kubeconfig.as_deref(), layout.clone()).await?;
+    let address = std::net::SocketAddr::new(config.bind_address, config.secure_port);
+    let socket = TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))?;
+
+    let server = Arc::new(Server {
+        authenticator: auth::Authenticator::new(host.client()),
+        authorizer: Arc::new(auth::Authorizer::new(host.client())),
+        limits: filters::Limits::default(),
+        definitions: catalog::Definitions::new(host.client(), &config.settings),
+        cache: cache::Cache::new(layout),
+        continuations: rest::Continuations::default(),
+        metrics: metrics::Metrics::new(),
+        terminating: CancellationToken::new(),
+        draining: CancellationToken::new(),
+        host,
+        config,
+    });
+
+    let mut tasks = JoinSet::new();
+    tasks.spawn(certificate.clone().keep_fresh());
+    tasks.spawn(auth::follow_trust(server.clone()));
+    tasks.spawn(catalog::follow_definitions(server.clone()));
+    tasks.spawn(cache::follow_releases(server.clone()));
+    tasks.spawn(controller::announce_changes(server.clone()));
+    tasks.spawn(controller::reconcile_definitions(server.clone()));
+    let serving = tokio::spawn(listener::serve(server.clone(), socket, tls::acceptor(certificate)?));
+    tracing::info!(%address, group = server.config.settings.group, "listening");
+
+    tokio::select! {
+        _ = terminate.recv() => {}
+        _ = interrupt.recv() => {}
+        // Serving on without it would mean stale answers for good. The next process starts clean.
+        ended = tasks.join_next() => anyhow::bail!("a background task ended: {ended:?}"),
+    }
+    tracing::info!("shutting down");
+    server.terminating.cancel();
+    tokio::time::sleep(server.config.shutdown_delay_duration).await;
+    server.draining.cancel();
+    Ok(serving.await?)
+}

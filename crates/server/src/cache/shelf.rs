@@ -1,0 +1,111 @@
+//! The releases of one kind, and their recent history.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use imbl::OrdMap;
+use tokio::sync::watch;
+
+use super::entry::{Entry, Key, View};
+use crate::catalog::Served;
+
+/// A client that reconnects within this time resumes without a new list. It is the host's own compaction interval.
+const KEEP_FOR: Duration = Duration::from_secs(300);
+/// Kept whatever their age, as kube-apiserver's watch cache does.
+const KEEP_OLD: usize = 100;
+/// Kept whatever their size.
+const KEEP_LARGE: usize = 8;
+const MAX_CHANGES: usize = 20_000;
+/// Of the versions that only the history still holds.
+const MAX_WEIGHT: usize = 16 << 20;
+
+/// Cloning it is a snapshot, and costs nothing.
+pub type Objects = OrdMap<Key, Arc<Entry>>;
+
+/// What happened to one release at one revision.
+pub struct Change {
+    pub revision: u64,
+    pub before: Option<Arc<Entry>>,
+    pub after: Option<Arc<Entry>>,
+    at: Instant,
+    departed: OnceLock<Arc<View>>,
+}
+
+impl Change {
+    /// The object of a DELETED event: as it was before, with the resourceVersion of the change.
+    pub fn departed(&self, kind: &Served, before: &Entry) -> Arc<View> {
+        let encode = || {
+            let mut object = kind.read(&before.release());
+            object.metadata.resource_version = Some(self.revision.to_string());
+            View::new(kind, &object)
+        };
+        self.departed.get_or_init(encode).clone()
+    }
+
+    fn weight(&self) -> usize {
+        self.before.as_ref().map_or(0, |entry| entry.weight())
+    }
+}
+
+#[derive(Default)]
+pub struct Shelf {
+    pub objects: Objects,
+    history: VecDeque<Arc<Change>>,
+    weight: usize,
+    /// Every change after this revision is in the history.
+    pub floor: u64,
+    /// Wakes the watchers, which then read the history at their own pace. So none can hold up another.
+    pub changed: watch::Sender<()>,
+}
+
+impl Shelf {
+    /// Starts over from a list.
+    pub fn reset(&mut self, objects: Objects, revision: u64) {
+        *self = Self { objects, floor: revision, changed: self.changed.clone(), ..Self::default() };
+        self.changed.send_replace(());
+    }
+
+    /// Stores a new version of a release, or removes it.
+    pub fn record(&mut self, key: &Key, revision: u64, after: Option<Arc<Entry>>) {
+        let before = match &after {
+            Some(entry) => self.objects.insert(key.clone(), entry.clone()),
+            None => self.objects.remove(key),
+        };
+        let change = Change { revision, before, after, at: Instant::now(), departed: OnceLock::new() };
+        self.weight += change.weight();
+        self.history.push_back(Arc::new(change));
+        self.trim();
+        self.changed.send_replace(());
+    }
+
+    pub fn trim(&mut self) {
+        while let Some(oldest) = self.history.front() {
+            let count = self.history.len();
+            let too_old = count > KEEP_OLD && oldest.at.elapsed() > KEEP_FOR;
+            if !(too_old || count > MAX_CHANGES || (count > KEEP_LARGE && self.weight > MAX_WEIGHT)) {
+                break;
+            }
+            (self.floor, self.weight) = (oldest.revision, self.weight - oldest.weight());
+            self.history.pop_front();
+        }
+    }
+
+    /// The changes after a revision, oldest first, unless some of them are no longer kept.
+    pub fn since(&self, revision: u64) -> Option<impl DoubleEndedIterator<Item = &Arc<Change>>> {
+        let first = self.history.partition_point(|change| change.revision <= revision);
+        (revision >= self.floor).then(|| self.history.range(first..))
+    }
+
+    /// The objects with every change after a revision undone.
+    pub fn rewound(&self, revision: u64) -> Option<Objects> {
+        let mut objects = self.objects.clone();
+        for change in self.since(revision)?.rev() {
+            match (&change.before, &change.after) {
+                (Some(before), _) => objects.insert(before.key.clone(), before.clone()),
+                (None, after) => after.as_ref().and_then(|after| objects.remove(&after.key)),
+            };
+        }
+        Some(objects)
+    }
+}

@@ -1,0 +1,49 @@
+//! The command line.
+
+use std::net::IpAddr;
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use apps_api::Settings;
+
+/// A Kubernetes aggregated API server that serves Helm charts as kinds, and stores each object as a Flux HelmRelease.
+#[derive(Clone, Debug, clap::Parser)]
+#[command(name = "apps-apiserver", version)]
+pub struct Config {
+    /// How to reach the host cluster. Without it, the pod's service account.
+    #[arg(long, value_name = "FILE")]
+    pub kubeconfig: Option<PathBuf>,
+    /// The address to listen on.
+    #[arg(long, default_value = "0.0.0.0", value_name = "IP")]
+    pub bind_address: IpAddr,
+    /// The port to listen on.
+    #[arg(long, default_value_t = 443, value_name = "PORT")]
+    pub secure_port: u16,
+    /// The serving certificate and its chain, in PEM. A change needs no restart.
+    #[arg(long, value_name = "FILE")]
+    pub tls_cert_file: PathBuf,
+    /// The certificate's private key, in PEM.
+    #[arg(long, value_name = "FILE")]
+    pub tls_private_key_file: PathBuf,
+    /// The APIService that points at this server [default: v1alpha1.<group>]
+    #[arg(long, value_name = "NAME")]
+    pub apiservice_name: Option<String>,
+    /// How many releases a second each replica may bring to a definition's new settings.
+    #[arg(long, default_value = "20", value_name = "COUNT")]
+    pub rollout_rate: NonZeroU32,
+    /// How long to keep serving, with readiness down, after SIGTERM.
+    #[arg(long, default_value = "0s", value_parser = duration, value_name = "DURATION")]
+    pub shutdown_delay_duration: Duration,
+    /// What to log: error, warn, info or debug. With "info,request=debug", also a line for every request.
+    #[arg(long, default_value = "info", value_name = "FILTER")]
+    pub log_level: String,
+    /// What applies to every kind.
+    #[command(flatten)]
+    pub settings: Settings,
+}
+
+/// A duration as Kubernetes' flags and query parameters spell it, such as `1m30s`.
+pub(crate) fn duration(text: &str) -> Result<Duration, jiff::Error> {
+    text.parse::<jiff::SignedDuration>()?.try_into()
+}

@@ -1,0 +1,69 @@
+//! A definition's finalizer and baseline.
+
+use std::time::{Duration, Instant};
+
+use apps_api::rollout::Baseline;
+use serde_json::{Value, json};
+
+use crate::Server;
+use crate::catalog::Listing;
+use crate::host::{HostError, Scope};
+
+/// Time for every replica to start refusing creates, and for the creates under way to finish.
+const SETTLE: Duration = Duration::from_secs(2);
+
+#[derive(Default)]
+pub struct Memory {
+    terminating_since: Option<Instant>,
+}
+
+/// For a deleted definition, how many objects it waits for. Zero is the host's word, not the cache's.
+pub async fn remaining_objects(
+    server: &Server,
+    listing: &Listing,
+    memory: &mut Memory,
+) -> Result<Option<usize>, HostError> {
+    let Some(kind) = listing.kind.as_ref().filter(|_| listing.definition.is_terminating()) else { return Ok(None) };
+    let settled = memory.terminating_since.get_or_insert_with(Instant::now).elapsed() >= SETTLE;
+    let (_, objects) = server.cache.latest(&kind.resource.kind);
+    match objects.values().filter(|entry| kind.object_name(entry.names().1).is_some()).count() {
+        0 if settled => {
+            let scope = Scope { kind: kind.resource.kind.clone(), ..Scope::default() };
+            let releases = server.host.versions(&scope, None).await?.items;
+            Ok(Some(releases.iter().filter(|release| kind.object_name(&release.name).is_some()).count()))
+        }
+        0 => Ok(None),
+        count => Ok(Some(count)),
+    }
+}
+
+/// The baseline that the definition should have, if it has usable release settings.
+pub fn baseline(server: &Server, listing: &Listing) -> Option<Baseline> {
+    let settings = listing.kind.as_ref()?.release.as_ref().ok()?;
+    let stored = listing.definition.annotation(&Baseline::key(&server.config.settings.definitions_group));
+    Some(Baseline::observe(stored, settings, jiff::Timestamp::now()))
+}
+
+/// What has to change in the definition's metadata.
+pub fn metadata_patch(
+    server: &Server,
+    listing: &Listing,
+    remaining: Option<usize>,
+    baseline: Option<&Baseline>,
+) -> Option<Value> {
+    let (definition, finalizer) = (&listing.definition, &server.definitions.finalizer);
+    let mut patch = Value::Null;
+
+    let held = definition.has_finalizer(finalizer);
+    let hold = listing.kind.is_some() && remaining != Some(0) && (held || !definition.is_terminating());
+    if hold != held {
+        let others = definition.metadata.finalizers.iter().flatten().filter(|name| *name != finalizer);
+        patch["finalizers"] = others.chain(hold.then_some(finalizer)).cloned().collect();
+    }
+    let key = Baseline::key(&server.config.settings.definitions_group);
+    let stored = definition.annotation(&key).and_then(|text| serde_json::from_str(text).ok());
+    if baseline.is_some() && baseline != stored.as_ref() {
+        patch["annotations"] = json!({key: json!(baseline).to_string()});
+    }
+    (!patch.is_null()).then_some(patch)
+}

@@ -1,0 +1,150 @@
+//! Limits on what is in flight, for each flow and in all. Health, discovery and OpenAPI are exempt: they cost nothing,
+//! and the cluster marks the whole group unavailable when they fail.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use apps_machinery::ApiError;
+use http_body_util::BodyExt;
+use hyper::body::Body;
+use parking_lot::Mutex;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use super::Next;
+use crate::Server;
+use crate::reply::Outcome;
+use crate::request::{Request, Target, Verb};
+
+/// kube-apiserver's limit on a request's body.
+pub const MAX_BODY: usize = 3 << 20;
+const MAX_WAIT: Duration = Duration::from_secs(10);
+
+/// The limits of one flow. A flow is a user, or all the service accounts of one namespace, since a tenant can make any
+/// number of those.
+const FLOW: Quota = Quota { requests: 32, admitted: 256, body_bytes: MAX_BODY + (1 << 20), watches: 2500 };
+const TOTAL: Quota = Quota { requests: 256, admitted: 2048, body_bytes: 16 << 20, watches: 20_000 };
+
+struct Quota {
+    /// Requests being served.
+    requests: usize,
+    /// Requests being served or waiting.
+    admitted: usize,
+    /// The bodies of the requests being served.
+    body_bytes: usize,
+    watches: usize,
+}
+
+struct Pool {
+    requests: Arc<Semaphore>,
+    admitted: Arc<Semaphore>,
+    body_bytes: Arc<Semaphore>,
+    watches: Arc<Semaphore>,
+}
+
+pub struct Limits {
+    total: Arc<Pool>,
+    flows: Mutex<HashMap<String, Weak<Pool>>>,
+}
+
+/// A request's share of the pools, until it is dropped.
+struct Ticket {
+    permits: Vec<OwnedSemaphorePermit>,
+    pools: [Arc<Pool>; 2],
+}
+
+impl Pool {
+    fn new(quota: &Quota) -> Arc<Self> {
+        let semaphore = |permits| Arc::new(Semaphore::new(permits));
+        Arc::new(Self {
+            requests: semaphore(quota.requests),
+            admitted: semaphore(quota.admitted),
+            body_bytes: semaphore(quota.body_bytes),
+            watches: semaphore(quota.watches),
+        })
+    }
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { total: Pool::new(&TOTAL), flows: Mutex::default() }
+    }
+}
+
+impl Limits {
+    pub fn requests_in_flight(&self) -> usize {
+        TOTAL.requests - self.total.requests.available_permits()
+    }
+
+    pub fn watches_in_flight(&self) -> usize {
+        TOTAL.watches - self.total.watches.available_permits()
+    }
+
+    fn ticket(&self, username: &str) -> Ticket {
+        let flow = match username.rsplit_once(':') {
+            Some((namespace, _))
+                if namespace.starts_with("system:serviceaccount:") && !namespace.ends_with(":kube-system") =>
+            {
+                namespace
+            }
+            _ => username,
+        };
+        let mut flows = self.flows.lock();
+        let pool = flows.get(flow).and_then(Weak::upgrade).unwrap_or_else(|| {
+            let pool = Pool::new(&FLOW);
+            flows.retain(|_, pool| pool.strong_count() > 0);
+            flows.insert(flow.to_owned(), Arc::downgrade(&pool));
+            pool
+        });
+        Ticket { permits: Vec::new(), pools: [pool, self.total.clone()] }
+    }
+}
+
+impl Ticket {
+    /// Takes a place in both pools, or nothing, at once.
+    fn take(mut self, semaphore: fn(&Pool) -> &Arc<Semaphore>) -> Option<Self> {
+        for pool in &self.pools {
+            self.permits.push(semaphore(pool).clone().try_acquire_owned().ok()?);
+        }
+        Some(self)
+    }
+
+    /// Waits in its own flow first, so that a flood queues there and not in front of others.
+    async fn wait_for_turn(mut self, body_bytes: u32) -> Option<Self> {
+        for pool in &self.pools {
+            if body_bytes > 0 {
+                self.permits.push(pool.body_bytes.clone().acquire_many_owned(body_bytes).await.ok()?);
+            }
+            self.permits.push(pool.requests.clone().acquire_owned().await.ok()?);
+        }
+        Some(self)
+    }
+}
+
+pub async fn limit(server: Arc<Server>, request: Request, next: Next) -> Outcome {
+    let Target::Resource(target) = &*request.context.target else { return next.run(request).await };
+    let busy = || ApiError::too_many_requests("Too many requests, please try again later.", 1);
+    let size = request.body.size_hint();
+    if size.lower() > MAX_BODY as u64 {
+        return Err(ApiError::too_large(format!("limit is {MAX_BODY}")));
+    }
+    let body_bytes = size.upper().unwrap_or(MAX_BODY as u64) as u32;
+
+    let ticket = || server.limits.ticket(request.context.username());
+    let watch = match target.verb {
+        Verb::Watch => Some(ticket().take(|pool| &pool.watches).ok_or_else(busy)?),
+        _ => None,
+    };
+    let turn = ticket().take(|pool| &pool.admitted).ok_or_else(busy)?.wait_for_turn(body_bytes);
+    let _turn = tokio::time::timeout(MAX_WAIT, turn).await.ok().flatten().ok_or_else(busy)?;
+
+    let response = next.run(request).await?;
+    let Some(watch) = watch else { return Ok(response) };
+    Ok(response.map(|body| {
+        let hold = move |frame| {
+            let _held_until_the_watch_ends = &watch;
+            frame
+        };
+        body.map_frame(hold).boxed_unsync()
+    }))
+}

@@ -1,0 +1,83 @@
+//! The paths of the server.
+
+use std::sync::Arc;
+
+use apps_api::VERSION;
+use apps_machinery::ApiError;
+use http::header::{ACCEPT, ETAG, IF_NONE_MATCH, VARY};
+use http::{HeaderValue, Method, StatusCode};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIGroupList;
+use tokio::task::block_in_place;
+
+use crate::catalog::Document;
+use crate::reply::{self, JSON, Outcome, Response, to_json};
+use crate::request::{Context, Request, Target};
+use crate::{Server, metrics, rest};
+
+const AGGREGATED: [(&str, &str); 2] = [
+    ("v2", "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"),
+    ("v2beta1", "application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList"),
+];
+
+pub async fn route(server: Arc<Server>, request: Request) -> Outcome {
+    let (context, group) = (&request.context, server.config.settings.group.as_str());
+    let path = match &*context.target {
+        Target::Resource(target) if target.group == group && target.version == VERSION => {
+            let target = target.clone();
+            return rest::handle(server, target, request).await;
+        }
+        Target::Resource(_) => return Err(ApiError::no_such_path()),
+        Target::Path(path) => path,
+    };
+    if !matches!(context.head.method, Method::GET | Method::HEAD) {
+        return Err(rest::method_not_allowed());
+    }
+
+    let documents = server.definitions.catalog().documents.clone();
+    let segments: Vec<&str> = path.trim_matches('/').split('/').collect();
+    let document = match segments.as_slice() {
+        ["metrics"] => return Ok(reply::bytes(StatusCode::OK, metrics::CONTENT_TYPE, server.metrics.encode(&server))),
+        ["apis"] => match aggregated(context) {
+            Some((version, content_type)) => {
+                return Ok(conditional(context, content_type, documents.aggregated(version)));
+            }
+            None => Document::new(to_json(&APIGroupList { groups: vec![documents.group()] })),
+        },
+        ["apis", named] if *named == group => Document::new(to_json(&documents.group())),
+        ["apis", named, VERSION] if *named == group => Document::new(to_json(&documents.resources())),
+        ["openapi", "v2"] => block_in_place(|| documents.openapi_v2().clone()),
+        ["openapi", "v3"] => block_in_place(|| documents.openapi_v3_index()),
+        // kube-apiserver hands out a stale hash for up to a minute, so any hash gets the current document.
+        ["openapi", "v3", "apis", named, VERSION] if *named == group => {
+            block_in_place(|| documents.openapi_v3().clone())
+        }
+        _ => return Err(ApiError::no_such_path()),
+    };
+    match context.header(ACCEPT).filter(|accept| !accept.is_empty()) {
+        Some(accept) if !["json", "*/*", "application/*"].iter().any(|ours| accept.contains(ours)) => {
+            Err(ApiError::not_acceptable(&[JSON]))
+        }
+        _ => Ok(conditional(context, JSON, document)),
+    }
+}
+
+/// The first version of aggregated discovery that the client names, with its content type.
+fn aggregated(context: &Context) -> Option<(&'static str, &'static str)> {
+    context.header(ACCEPT)?.split(',').find_map(|clause| {
+        let parts: Vec<&str> = clause.split(';').map(str::trim).collect();
+        AGGREGATED.into_iter().find(|(_, content_type)| content_type.split(';').all(|part| parts.contains(&part)))
+    })
+}
+
+fn conditional(context: &Context, content_type: &'static str, document: Document) -> Response {
+    let etag = format!("\"{}\"", document.hash);
+    let mut response = match context.header(IF_NONE_MATCH) {
+        Some(known) if known.split(',').any(|tag| tag.trim() == etag) => {
+            reply::bytes(StatusCode::NOT_MODIFIED, content_type, "")
+        }
+        _ => reply::bytes(StatusCode::OK, content_type, document.json),
+    };
+    response.headers_mut().extend(HeaderValue::try_from(etag).ok().map(|etag| (ETAG, etag)));
+    response.headers_mut().insert(VARY, HeaderValue::from_static("Accept"));
+    response
+}
