@@ -29,8 +29,8 @@ pub(crate) const WARNINGS: usize = 50;
 pub(crate) const DEFAULT_BYTES: usize = 3 << 20;
 /// Work to validate one object: about one step for each subschema applied to a value.
 pub(crate) const VALIDATION_STEPS: usize = 5_000_000;
-/// Subschemas being applied at once, which bounds the stack.
-pub(crate) const VALIDATION_DEPTH: usize = 400;
+/// Subschemas being applied at once, which bounds the stack: about 5 KiB each in a debug build.
+pub(crate) const VALIDATION_DEPTH: usize = 256;
 /// Causes reported for one object, and unknown fields likewise.
 pub(crate) const CAUSES: usize = 200;
 

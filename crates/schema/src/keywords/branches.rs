@@ -96,29 +96,34 @@ impl Checker<'_> {
     /// Reports the branch that the tenant most likely meant, unless ratcheting excuses all its faults.
     fn closest(&mut self, ids: &[NodeId], only_one: bool, at: At, evaluated: &mut Evaluated) {
         let given = Types::of(at.value.value);
-        let mut best: Option<(_, NodeId)> = None;
+        let mut best: Option<(_, NodeId, Outcome, Evaluated)> = None;
         for id in ids {
-            let strict = At { old: None, ..at };
-            let outcome = self.aside(false, |checker| checker.apply(*id, strict, &mut Evaluated::default()));
+            let (strict, mut own) = (At { old: None, ..at }, evaluated.fresh());
+            let outcome = self.aside(false, |checker| checker.apply(*id, strict, &mut own));
             let rank = if self.kubernetes() {
                 (true, Reverse(0), Reverse(0), outcome.progress)
             } else {
                 let fits = self.schema.nodes[*id].admits.contains(given);
                 (fits, Reverse(outcome.mismatches.min(1)), Reverse(outcome.faults), outcome.progress)
             };
-            if best.as_ref().is_none_or(|(best, _)| rank > *best) {
-                best = Some((rank, *id));
+            if best.as_ref().is_none_or(|(best, ..)| rank > *best) {
+                best = Some((rank, *id, outcome, own));
             }
             if self.done() {
                 return;
             }
         }
-        let Some(((fits, ..), id)) = best else { return };
+        let Some(((fits, ..), id, strict, own)) = best else { return };
         let admitted = ids.iter().fold(Types::NONE, |all, id| all | self.schema.nodes[*id].admits);
         if !fits && admitted != Types::NONE {
             return self.report(at, Fault::Type(admitted));
         }
-        let outcome = self.aside(self.outcome.quiet, |checker| checker.apply(id, at, evaluated));
+        evaluated.positions.extend(own.positions);
+        // Applying the branch again in every case would double the work at each level of nested choices.
+        let outcome = match at.old {
+            Some(_) => self.aside(self.outcome.quiet, |checker| checker.apply(id, at, evaluated)),
+            None => strict,
+        };
         if outcome.faults > 0 && self.kubernetes() {
             self.report(at, if only_one { Fault::OneOf(0) } else { Fault::AnyOf });
         }

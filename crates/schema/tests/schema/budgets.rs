@@ -95,6 +95,12 @@ fn the_deepest_schema_and_the_deepest_value_fit_the_stack() {
         let schema = helm(&json!({"properties": {"a": chained}}), &json!({})).unwrap();
         assert!(write(&schema, &value, None).errors[0].detail.contains("too deeply nested"));
     }
+
+    // Just within the limit, where each level also looks for its closest branch.
+    let branching = nest(60, json!({"properties": {"a": {"$ref": "#"}}}), |inner| json!({"oneOf": [inner]}));
+    let schema = helm(&json!({"type": "object", "properties": {"a": branching}}), &json!({})).unwrap();
+    let errors = write(&schema, &nest(8, json!(1), |inner| json!({"a": inner})), None).errors;
+    assert_eq!(errors[0].field, format!("spec{}", ".a".repeat(8)), "{errors:?}");
 }
 
 #[test]
