@@ -55,7 +55,7 @@ impl Presenter {
         let gzip =
             call.context.header(ACCEPT_ENCODING).is_some_and(|list| list.split(',').any(|name| name.trim() == "gzip"));
         let partial = format!(
-            r#"{{"kind":"PartialObjectMetadata","apiVersion":"meta.k8s.io/{}","metadata":"#,
+            r#"{{"kind":"PartialObjectMetadata","apiVersion":"{}","metadata":"#,
             accepted.meta_version
         );
         Ok(Self { kind: call.kind.clone(), accepted, include, gzip, partial: partial.into() })
@@ -149,7 +149,7 @@ impl Presenter {
     }
 
     fn list_head(&self, metadata: &ListMeta, with_columns: bool) -> Value {
-        let (resource, meta) = (&self.kind.resource, format!("meta.k8s.io/{}", self.accepted.meta_version));
+        let (resource, meta) = (&self.kind.resource, self.accepted.meta_version);
         match self.accepted.form {
             Form::Object => {
                 // A custom resource's list always has the key.
