@@ -1,12 +1,14 @@
 //! The ApplicationDefinition resource: what an operator writes, and what the server reports on it.
 
 mod application;
+mod claims;
 mod release;
 mod status;
 
 use std::collections::BTreeMap;
 
 pub use application::{ApplicationSpec, Hint, PrinterColumn, Scale};
+pub use claims::Claims;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::{CustomResource, CustomResourceExt};
 pub use release::{ChartRef, HealthCheck, ReleaseSpec, WaitStrategy};

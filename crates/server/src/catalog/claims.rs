@@ -1,9 +1,8 @@
 //! Who gets a name that two definitions claim. Every replica decides alike, from the definitions alone.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
-use apps_api::definition::{Problem, Reason};
+use apps_api::definition::{Claims, Problem};
 
 use super::registered::{Registered, Served};
 
@@ -28,43 +27,19 @@ pub fn settle(definitions: impl Iterator<Item = Arc<Registered>>, finalizer: &st
         (new, meta.creation_timestamp.clone(), revision, meta.name.clone())
     });
 
-    let (mut kinds, mut plurals, mut resources) = (Claims::default(), Claims::default(), Claims::default());
+    let mut claims = Claims::default();
     let listing = |definition: Arc<Registered>| {
         let claimed = definition.kind.clone().and_then(|kind| {
-            let (name, plural) = (&kind.resource.kind, &kind.resource.plural);
-            let kind_names = [name.clone(), format!("{name}List")];
-            kind_names.iter().try_for_each(|name| kinds.check(name)).and_then(|()| plurals.check(plural))?;
-            kind_names.iter().for_each(|name| kinds.take(name, &definition));
-            plurals.take(plural, &definition);
-            Ok(kind)
+            claims.take_kind(definition.name(), &kind.resource.kind, &kind.resource.plural).map(|()| kind)
         });
         let kind = match claimed {
             Ok(kind) => kind,
             Err(problem) => return Listing { definition, kind: None, aliases: Vec::new(), problem: Some(problem) },
         };
         // Singular and short names can be edited, so losing one must not take a kind away from its objects.
-        let wanted = || std::iter::once(&kind.singular).chain(&kind.short_names);
-        let conflict = wanted().chain([&kind.resource.plural]).find_map(|name| resources.check(name).err());
-        let aliases: Vec<_> = wanted().filter(|name| resources.check(name).is_ok()).cloned().collect();
-        aliases.iter().chain([&kind.resource.plural]).for_each(|name| resources.take(name, &definition));
+        let wanted = std::iter::once(&kind.singular).chain(&kind.short_names).cloned().collect();
+        let (aliases, conflict) = claims.take_aliases(definition.name(), &kind.resource.plural, wanted);
         Listing { problem: kind.problem().cloned().or(conflict), kind: Some(kind), aliases, definition }
     };
     definitions.into_iter().map(listing).collect()
-}
-
-/// Names, and the definitions that have them.
-#[derive(Default)]
-struct Claims(HashMap<String, String>);
-
-impl Claims {
-    fn check(&self, name: &str) -> Result<(), Problem> {
-        self.0.get(name).map_or(Ok(()), |holder| {
-            Err(Reason::NameConflict
-                .because(format!("{name:?} is already in use by the ApplicationDefinition {holder:?}")))
-        })
-    }
-
-    fn take(&mut self, name: &str, definition: &Registered) {
-        self.0.entry(name.to_owned()).or_insert_with(|| definition.name().to_owned());
-    }
 }
