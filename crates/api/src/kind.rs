@@ -8,6 +8,7 @@ use apps_schema::{Schema, SchemaError, Source};
 
 use crate::VERSION;
 use crate::definition::{ApplicationDefinition, ApplicationSpec, Problem, Reason};
+use crate::policy::{self, Policies};
 use crate::presentation::{self, Scaling};
 use crate::release::Layout;
 use crate::settings::{self, ReleaseSettings, Settings};
@@ -25,6 +26,8 @@ pub struct Kind {
     pub layout: Layout,
     /// Open when the kind has a problem.
     pub schema: Schema,
+    /// The levels of the built-in policies.
+    pub policies: Policies,
     /// Tracks who owns which field.
     pub fields: FieldManager,
     /// The columns of `kubectl get`.
@@ -45,6 +48,7 @@ impl Kind {
         let compiled = || {
             let schema = Self::compile_schema(application).map_err(|error| Reason::InvalidSchema.because(error))?;
             let invalid = |why| Reason::InvalidApplication.because(why);
+            policy::check_definition(&schema, &definition.spec.policies).map_err(invalid)?;
             let columns = presentation::columns(&application.printer_columns).map_err(invalid)?;
             let scaling = Scaling::new(application).map_err(invalid)?;
             let release = ReleaseSettings::new(definition, settings, &Layout::new(&settings.group))?;
@@ -75,6 +79,7 @@ impl Kind {
             plural: plural.clone(),
         };
         Ok(Self {
+            policies: Policies::new(settings.admission_posture, &definition.spec.policies),
             fields: FieldManager::new(&resource, schema.shape()),
             columns: presentation::columns(&[]).expect("the built-in columns are valid"),
             layout: Layout::new(&settings.group),

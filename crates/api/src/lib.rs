@@ -6,6 +6,7 @@ pub mod application;
 pub mod definition;
 mod kind;
 mod mapping;
+pub mod policy;
 mod presentation;
 pub mod release;
 pub mod rollout;

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use crate::definition::{ApplicationDefinition, ChartRef, Problem, Reason, WaitStrategy};
+use crate::policy::Posture;
 use crate::release::Layout;
 
 const INSTALL_TIMEOUT: &str = "release.cozystack.io/helm-install-timeout";
@@ -63,6 +64,9 @@ pub struct Settings {
     /// The service account that Flux installs as, unless the definition names one.
     #[arg(long, value_name = "NAME")]
     pub default_service_account: Option<String>,
+    /// How strict the built-in policies are, unless the definition says.
+    #[arg(long, value_enum, default_value_t, value_name = "POSTURE")]
+    pub admission_posture: Posture,
     /// How often Flux reconciles a release.
     #[arg(long, default_value = "5m", value_parser = duration, value_name = "DURATION")]
     pub helmrelease_interval: String,

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use crate::application::Application;
 use crate::kind::{Kind, MAX_RELEASE_NAME};
+use crate::policy;
 use crate::release::{Release, is_platform_key};
 
 /// What [`Kind::conform`] has to say.
@@ -102,11 +103,15 @@ impl Kind {
             errors.push(FieldError::type_invalid("spec", spec, "must be an object: it is the chart's values"));
         }
         errors.extend(schema_errors);
+        let old_spec = old.and_then(|old| old.get("spec"));
+        let mut findings =
+            spec.map(|spec| policy::check(&self.schema, &self.policies, spec, old_spec)).unwrap_or_default();
+        errors.append(&mut findings.errors);
 
         if !errors.is_empty() {
             return Err(ApiError::invalid(&self.resource, new_meta.name.as_deref().unwrap_or_default(), errors));
         }
-        Ok(meta::finalizer_warnings(&new_meta, old_meta.as_ref()))
+        Ok([meta::finalizer_warnings(&new_meta, old_meta.as_ref()), findings.warnings].concat())
     }
 
     /// The longest name that an object of this kind can have.
