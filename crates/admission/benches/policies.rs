@@ -56,7 +56,7 @@ fn bind_policies(cluster: &Cluster) {
 
 /// Both phases of an update. Returns how many validations failed.
 async fn update(admission: &Admission, resource: &Resource, old: &Value, new: &Value) -> Result<usize, ApiError> {
-    let groups = || Some(vec!["tenants".to_owned(), "system:authenticated".to_owned()]);
+    let groups = Some(vec!["tenants".to_owned(), "system:authenticated".to_owned()]);
     let request = Request {
         resource,
         scale: false,
@@ -65,7 +65,7 @@ async fn update(admission: &Admission, resource: &Resource, old: &Value, new: &V
         operation: Operation::Update,
         old: Some(old),
         dry_run: false,
-        user: &|| UserInfo { username: Some("tenant".to_owned()), groups: groups(), ..UserInfo::default() },
+        user: &UserInfo { username: Some("tenant".to_owned()), groups, ..UserInfo::default() },
         options: &|| json!({}),
     };
     let mut warnings = Vec::new();

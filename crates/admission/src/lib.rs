@@ -71,7 +71,7 @@ impl Admission {
         self.watches.current().is_some() && self.namespaces.is_loaded() && self.quotas.is_loaded()
     }
 
-    /// Checks the namespace, then runs mutating policies and webhooks. Returns whether they changed the object.
+    /// Checks the namespace, then runs mutating policies and webhooks. If they change the object, returns it as it was.
     ///
     /// A delete has no object. Warnings count also when the request is refused.
     pub async fn mutate(
@@ -79,11 +79,11 @@ impl Admission {
         request: &Request<'_>,
         mut target: Option<Mutable<'_>>,
         warnings: &mut Vec<String>,
-    ) -> Result<bool, ApiError> {
+    ) -> Result<Option<Value>, ApiError> {
         let configuration = self.configuration()?;
         self.namespaces.admit(request, target.as_ref().map(|target| &*target.object)).await?;
         if configuration.mutating_policies.is_empty() && configuration.mutating_webhooks.is_empty() {
-            return Ok(false);
+            return Ok(None);
         }
         let mut review = Review::new(self, &configuration, request, warnings);
         let mut mutations = Mutations::default();
@@ -93,7 +93,7 @@ impl Admission {
                 policy::mutate(&mut review, &mut target, &mut mutations).await?;
                 webhook::mutate(&mut review, &mut target, &mut mutations).await?;
                 if !mutations.start_second_round() {
-                    return Ok(mutations.changed());
+                    return Ok(mutations.original.take());
                 }
             }
         })

@@ -38,9 +38,9 @@ impl Metrics {
             }),
         };
         let help = "Requests that failed an admission policy, by what was done about it";
-        registry.register("admission_policy_violations", help, metrics.violations.clone());
+        registry.register("apps_admission_policy_violations", help, metrics.violations.clone());
         let help = "Calls of admission webhooks, by their outcome";
-        registry.register("admission_webhook_duration_seconds", help, metrics.webhook_calls.clone());
+        registry.register("apps_admission_webhook_duration_seconds", help, metrics.webhook_calls.clone());
         metrics
     }
 

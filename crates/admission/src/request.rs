@@ -50,9 +50,9 @@ pub struct Request<'a> {
     pub old: Option<&'a Value>,
     /// Whether nothing will be stored.
     pub dry_run: bool,
-    /// Gives the user. Few writes need it.
-    pub user: &'a (dyn Fn() -> UserInfo + Sync),
-    /// Gives the fields of the `CreateOptions`, `UpdateOptions` or `DeleteOptions`.
+    /// Who asks.
+    pub user: &'a UserInfo,
+    /// Gives the fields of the `CreateOptions`, `UpdateOptions` or `DeleteOptions`. Few writes need them.
     pub options: &'a (dyn Fn() -> Value + Sync),
 }
 
@@ -78,7 +78,7 @@ impl Request<'_> {
         };
         let mut request = json!({
             "uid": "", "kind": kind, "requestKind": kind, "resource": resource, "requestResource": resource,
-            "namespace": self.namespace, "operation": self.operation.name(), "userInfo": (self.user)(),
+            "namespace": self.namespace, "operation": self.operation.name(), "userInfo": self.user,
             "dryRun": self.dry_run, "object": null, "oldObject": null,
         });
         request["options"] = options;

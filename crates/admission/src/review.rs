@@ -85,8 +85,9 @@ impl<'a> Review<'a> {
                 Err(Stop::Failed(message)) => return Err(message),
                 Err(Stop::Undecided(check)) => *check,
             };
-            let user = check.service_account.as_ref().map_or_else(self.request.user, service_account);
-            let decision = self.admission.authorizer.authorize(&user, &check).await;
+            let account = check.service_account.as_ref().map(service_account);
+            let decision =
+                self.admission.authorizer.authorize(account.as_ref().unwrap_or(self.request.user), &check).await;
             self.decisions.push((check, decision));
         }
     }
@@ -124,7 +125,7 @@ impl<'a> Review<'a> {
     /// Writes to the log what kube-apiserver would add to its audit event.
     pub fn audit(&self, key: &str, value: &str) {
         let Request { namespace, name, operation, resource, user, .. } = self.request;
-        let (resource, operation, user) = (resource.qualified_plural(), operation.name(), user().username);
+        let (resource, operation, user) = (resource.qualified_plural(), operation.name(), user.username.as_deref());
         tracing::info!(user, operation, resource, namespace, name, key, value, "admission audit");
     }
 }
@@ -140,6 +141,8 @@ fn service_account((namespace, name): &(String, String)) -> UserInfo {
 /// The changes so far, and who has asked to see the object again if others change it.
 #[derive(Default)]
 pub(crate) struct Mutations {
+    /// The object before the first of them.
+    pub original: Option<Value>,
     changes: usize,
     second_round: bool,
     /// For each of them, how many changes there had been when it was done.
@@ -147,10 +150,6 @@ pub(crate) struct Mutations {
 }
 
 impl Mutations {
-    pub fn changed(&self) -> bool {
-        self.changes > 0
-    }
-
     /// Returns false when there is no need, or when that round is over too.
     pub fn start_second_round(&mut self) -> bool {
         !std::mem::replace(&mut self.second_round, true) && self.seen.values().any(|seen| *seen != Some(self.changes))
@@ -171,9 +170,11 @@ impl Mutations {
         {
             return Err(ApiError::internal("mutating admission changed the object's kind or removed its metadata"));
         }
-        self.changes += usize::from(mutated != *target.object);
-        (target.default)(&mut mutated);
-        *target.object = mutated;
+        if mutated != *target.object {
+            (target.default)(&mut mutated);
+            self.original.get_or_insert(std::mem::replace(target.object, mutated));
+            self.changes += 1;
+        }
         Ok(())
     }
 }

@@ -18,6 +18,7 @@ mod tls;
 use std::sync::Arc;
 
 use anyhow::Context;
+use apps_admission::Admission;
 use apps_api::Layout;
 pub use config::Config;
 use tokio::net::TcpListener;
@@ -31,6 +32,7 @@ struct Server {
     host: host::Host,
     authenticator: auth::Authenticator,
     authorizer: Arc<auth::Authorizer>,
+    admission: Admission,
     limits: filters::Limits,
     definitions: catalog::Definitions,
     cache: cache::Cache,
@@ -49,6 +51,7 @@ impl Server {
             ("the cluster's client CAs", self.authenticator.is_loaded()),
             ("definitions", self.definitions.is_loaded()),
             ("releases", self.cache.is_loaded()),
+            ("the cluster's admission rules", self.admission.is_ready()),
         ];
         parts.into_iter().find(|(_, loaded)| !loaded).map(|(part, _)| part)
     }
@@ -75,14 +78,16 @@ pub async fn run(config: Config) -> anyhow::Result<()> {
     let address = std::net::SocketAddr::new(config.bind_address, config.secure_port);
     let socket = TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))?;
 
+    let (authorizer, mut metrics) = (Arc::new(auth::Authorizer::new(host.client())), metrics::Metrics::new());
     let server = Arc::new(Server {
         authenticator: auth::Authenticator::new(host.client()),
-        authorizer: Arc::new(auth::Authorizer::new(host.client())),
+        admission: Admission::start(&host.client(), &config.settings.group, authorizer.clone(), &mut metrics.registry),
+        authorizer,
         limits: filters::Limits::default(),
         definitions: catalog::Definitions::new(host.client(), &config.settings),
         cache: cache::Cache::new(layout),
         continuations: rest::Continuations::default(),
-        metrics: metrics::Metrics::new(),
+        metrics,
         terminating: CancellationToken::new(),
         draining: CancellationToken::new(),
         host,

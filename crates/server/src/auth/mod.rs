@@ -1,5 +1,6 @@
 //! Delegated authentication and authorization. Any doubt means refusal.
 
+mod admission;
 mod authenticator;
 mod authorizer;
 mod trust;

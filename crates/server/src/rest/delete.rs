@@ -83,6 +83,7 @@ async fn attempt(
     let release = release.ok_or_else(|| ApiError::not_found(&call.kind.resource, name))?;
     let old = call.kind.read(&release);
     check_preconditions(&old.metadata, options).map_err(|why| ApiError::conflict(&call.kind.resource, name, why))?;
+    call.admit_delete(&serde_json::json!(old), options).await?;
 
     let mut new = old.clone();
     new.metadata.deletion_timestamp.get_or_insert_with(|| Time(jiff::Timestamp::now()));

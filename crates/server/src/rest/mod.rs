@@ -1,5 +1,6 @@
 //! The verbs on applications, a file for each.
 
+mod admit;
 mod body;
 mod chunks;
 mod delete;

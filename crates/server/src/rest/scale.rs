@@ -34,8 +34,9 @@ pub async fn get(call: &Call) -> Outcome {
 }
 
 /// The object that a write to its Scale asks for.
-pub fn object(call: &Call, scaling: &Scaling, edit: &Edit, old: &Value) -> Result<Value, ApiError> {
-    let mut document = json!(scaling.scale(old));
+pub async fn object(call: &Call, scaling: &Scaling, edit: &Edit, old: &Value) -> Result<Value, ApiError> {
+    let old_scale = json!(scaling.scale(old));
+    let mut document = old_scale.clone();
     match edit.method {
         // A Scale has one field to set, so applying it is merging it.
         Method::Apply => patch::merge(&mut document, &edit.document)?,
@@ -45,6 +46,10 @@ pub fn object(call: &Call, scaling: &Scaling, edit: &Edit, old: &Value) -> Resul
     let unknown = document["spec"].as_object().into_iter().flatten().filter(|(key, _)| *key != "replicas");
     edit.report(call, unknown.map(|(key, _)| format!("unknown field {:?}", format!("spec.{key}"))).collect())?;
     call.check_place(&mut json!(scale.metadata))?;
+    let mut document = json!(scale);
+    call.mutate_scale(edit, &mut document, &old_scale).await?;
+    let scale =
+        Scale::deserialize(&document).map_err(|why| ApiError::internal(format!("after mutating admission: {why}")))?;
 
     let replicas = scale.spec.and_then(|spec| spec.replicas).unwrap_or_default();
     if replicas < 0 {

@@ -1,5 +1,6 @@
 //! The one write path, of create, update, patch, apply and scale:
-//! decode, patch or apply, default and prune, set the system's fields, validate, store.
+//! decode, patch or apply, default and prune, mutating admission, set the system's fields, validate, validating
+//! admission, store.
 
 use apps_api::{Application, Release};
 use apps_machinery::field::FieldError;
@@ -96,12 +97,16 @@ async fn create(call: &Call, edit: &Edit) -> Result<Attempt, Setback> {
     }
     let versioned =
         edit.method == Method::Create && metadata["resourceVersion"].as_str().is_some_and(|text| text != "0");
+    SYSTEM_FIELDS.into_iter().for_each(|field| set(metadata, field, None));
+    call.context.warn(meta::dedup_owner_references(metadata, false));
+    call.mutate(edit, &mut object, None).await?;
+
+    let metadata = &mut object["metadata"];
     SYSTEM_FIELDS.into_iter().chain(["resourceVersion"]).for_each(|field| set(metadata, field, None));
-    // Rules and admission see stand-ins. The real ones follow from the release.
+    // Rules and validating admission see stand-ins. The real ones follow from the release.
     metadata["uid"] = uuid::Uuid::new_v4().to_string().into();
     metadata["creationTimestamp"] = json!(Time(jiff::Timestamp::now()));
     metadata["generation"] = 1.into();
-    call.context.warn(meta::dedup_owner_references(metadata, false));
     set(&mut object, "status", None);
     kind.generate_name(&mut object);
 
@@ -109,6 +114,7 @@ async fn create(call: &Call, edit: &Edit) -> Result<Attempt, Setback> {
     if versioned {
         return Err(ApiError::new(500, "", "resourceVersion should not be set on objects to be created").into());
     }
+    call.validate(edit, &object, None).await?;
     let (created, ()) = tokio::join!(call.store_new(&new, edit.options.dry_run), warn_of_missing_account(call));
     created
 }
@@ -117,16 +123,21 @@ async fn update(call: &Call, edit: &Edit, release: Release) -> Result<Attempt, S
     let old_application = call.kind.read(&release);
     let old = json!(old_application);
     let mut object = match &call.kind.scaling {
-        Some(scaling) if call.is_scale() => scale::object(call, scaling, edit, &old)?,
+        Some(scaling) if call.is_scale() => scale::object(call, scaling, edit, &old).await?,
         _ => edit.object(call, Some(&old))?,
     };
 
     check_preconditions(call, edit, &object["metadata"], &old["metadata"])?;
     call.context.warn(meta::dedup_owner_references(&mut object["metadata"], false));
+    if !call.is_scale() {
+        call.mutate(edit, &mut object, Some(&old)).await?;
+        check_preconditions(call, edit, &object["metadata"], &old["metadata"])?;
+    }
     keep_system_fields(&mut object, &old);
     managed::keep_times_if_unchanged(&mut object, &old);
 
     let new = judge(call, &object, Some(&old))?;
+    call.validate(edit, &object, Some(&old)).await?;
     if object == old {
         return Ok(Attempt { effect: Effect::Unchanged, object: old_application });
     }
