@@ -11,7 +11,8 @@ use crate::json::{fingerprint, unchanged};
 
 /// The keys of an item of a map list, as an object.
 pub(crate) fn identity(item: &Value, keys: &[ListKey]) -> Value {
-    let entry = |key: &ListKey| Some((key.name.clone(), item.get(&key.name).or(key.default.as_ref())?.clone()));
+    let entry =
+        |key: &ListKey| Some((key.name.clone(), item.as_object()?.get(&key.name).or(key.default.as_ref())?.clone()));
     Value::Object(keys.iter().filter_map(entry).collect())
 }
 

@@ -11,12 +11,14 @@ use crate::node::{Branches, NodeId};
 
 impl Checker<'_> {
     pub(super) fn branches(&mut self, branches: &Branches, at: At, evaluated: &mut Evaluated) {
-        self.choice(&branches.any_of, false, at, evaluated);
-        self.choice(&branches.one_of, true, at, evaluated);
+        // A CRD excuses nothing inside a combinator unless the whole value is unchanged.
+        let combined = At { old: at.old.filter(|_| !self.kubernetes()), ..at };
+        self.choice(&branches.any_of, false, combined, evaluated);
+        self.choice(&branches.one_of, true, combined, evaluated);
         self.all_of(&branches.all_of, at, evaluated);
         if let Some(id) = branches.not
             && self.verdict(id, at, &mut Evaluated::default()) == Some(true)
-            && !self.held_before(id, at)
+            && !self.held_before(id, combined)
         {
             self.report(at, Fault::Not);
         }
@@ -59,8 +61,10 @@ impl Checker<'_> {
     fn all_of(&mut self, ids: &[NodeId], at: At, evaluated: &mut Evaluated) {
         let mut failed = 0;
         for id in ids {
-            let faults = self.outcome.faults;
-            self.apply(*id, at, evaluated);
+            let (faults, branch) = (self.outcome.faults, &self.schema.nodes[*id]);
+            // A branch with a type or a reference is no CRD's: it is how other schemas compose an object.
+            let composes = !self.kubernetes() || branch.types.is_some() || !branch.also.is_empty();
+            self.apply(*id, At { old: at.old.filter(|_| composes), ..at }, evaluated);
             failed += usize::from(self.outcome.faults > faults);
         }
         if failed > 0 && self.kubernetes() {
