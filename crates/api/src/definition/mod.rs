@@ -18,7 +18,7 @@ use serde_json::Value;
 pub use status::{DefinitionStatus, Problem, Reason, RolloutCounts};
 
 /// A kind that tenants can use: its names, its schema and the Helm chart that installs it.
-#[derive(CustomResource, Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[kube(
     group = "example.io",
     version = "v1alpha1",

@@ -68,7 +68,7 @@ impl<'a> Reporter<'a> {
 
     pub(super) fn error(&self, at: &Value, message: impl Into<String>) -> SchemaError {
         let (part, tokens) = self.find(at);
-        let position = (part == self.part).then(|| self.locate(&tokens));
+        let position = (part == self.part).then(|| locate(self.text, &tokens));
         SchemaError { position, ..diagnostic(part, &tokens, message.into()) }
     }
 
@@ -101,16 +101,24 @@ impl<'a> Reporter<'a> {
         tokens.reverse();
         (part, tokens)
     }
+}
 
-    fn locate(&self, tokens: &[String]) -> Position {
-        let mut rest = self.text.trim_start();
-        for token in tokens.iter().take(LOCATED_LEVELS) {
-            let item = || serde_json::from_str::<Vec<&RawValue>>(rest).ok()?.get(token.parse::<usize>().ok()?).copied();
-            let entry = || serde_json::from_str::<HashMap<String, &RawValue>>(rest).ok()?.remove(token);
-            let Some(inner) = entry().or_else(item) else { break };
-            rest = inner.get();
-        }
-        position(self.text, rest.as_ptr().addr() - self.text.as_ptr().addr())
+fn locate(text: &str, tokens: &[String]) -> Position {
+    let mut rest = text.trim_start();
+    for token in tokens.iter().take(LOCATED_LEVELS) {
+        let item = || serde_json::from_str::<Vec<&RawValue>>(rest).ok()?.get(token.parse::<usize>().ok()?).copied();
+        let entry = || serde_json::from_str::<HashMap<String, &RawValue>>(rest).ok()?.remove(token);
+        let Some(inner) = entry().or_else(item) else { break };
+        rest = inner.get();
+    }
+    position(text, rest.as_ptr().addr() - text.as_ptr().addr())
+}
+
+impl Diagnostic {
+    /// Where it is in `text`, the schema that it is about. Only errors come with that, as it takes a pass over the text.
+    pub fn locate(&self, text: &str) -> Position {
+        let tokens = self.pointer.split('/').skip(1).map(|token| token.replace("~1", "/").replace("~0", "~"));
+        self.position.unwrap_or_else(|| locate(text, &tokens.collect::<Vec<_>>()))
     }
 }
 

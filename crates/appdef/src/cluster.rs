@@ -1,0 +1,97 @@
+//! Reading from the cluster that kubectl would use.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::{Client, Config};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use crate::network::{TIMEOUT, block_on};
+
+const PAGE: &str = "500";
+
+/// kubectl's flags for choosing a cluster.
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Cluster")]
+pub struct Connection {
+    /// The kubeconfig, in place of $KUBECONFIG and ~/.kube/config
+    #[arg(long, global = true, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+    /// The context of the kubeconfig
+    #[arg(long, global = true, value_name = "NAME")]
+    context: Option<String>,
+}
+
+impl Connection {
+    pub fn open(&self) -> Result<Cluster> {
+        let connect = async {
+            let options = KubeConfigOptions { context: self.context.clone(), ..Default::default() };
+            let mut config = match (&self.kubeconfig, &self.context) {
+                (Some(file), _) => Config::from_custom_kubeconfig(Kubeconfig::read_from(file)?, &options).await?,
+                (None, Some(_)) => Config::from_kubeconfig(&options).await?,
+                // Falls back to the pod's account, as kubectl does, but a broken kubeconfig is the better error.
+                (None, None) => match Config::from_kubeconfig(&options).await {
+                    Ok(config) => config,
+                    Err(error) => Config::incluster().map_err(|_| error)?,
+                },
+            };
+            config.read_timeout = Some(TIMEOUT);
+            anyhow::Ok(Cluster { url: config.cluster_url.to_string(), client: Client::try_from(config)? })
+        };
+        // kube's errors repeat their causes in their own text.
+        block_on(connect).map_err(|error| anyhow::anyhow!("cannot load the kubeconfig: {error}"))
+    }
+}
+
+/// A connection to kube-apiserver. It only ever reads.
+pub struct Cluster {
+    url: String,
+    client: Client,
+}
+
+impl Cluster {
+    /// The namespace of the kubeconfig's context.
+    pub fn namespace(&self) -> &str {
+        self.client.default_namespace()
+    }
+
+    /// What is at a path, or nothing for a 404. Each segment is escaped, so it may be a user's text.
+    pub fn get<T: DeserializeOwned>(&self, segments: &[&str], query: &[(&str, &str)]) -> Result<Option<T>> {
+        let mut url = url::Url::parse("https://cluster").expect("it is a URL");
+        url.path_segments_mut().expect("it has a path").extend(segments);
+        url.query_pairs_mut().extend_pairs(query);
+        let request = http::Request::get(&url[url::Position::BeforePath..]).body(Vec::new())?;
+        match block_on(self.client.request_text(request)) {
+            Ok(text) => serde_json::from_str(&text).with_context(|| format!("cannot understand {}", url.path())),
+            Err(kube::Error::Api(status)) if status.code == 404 => Ok(None),
+            Err(kube::Error::Api(status)) => anyhow::bail!("the cluster refused: {}", status.message),
+            Err(error) => anyhow::bail!("cannot reach {}: {}", self.url, anyhow::Error::new(error).root_cause()),
+        }
+    }
+
+    /// Visits every item of a collection, a page at a time. False when there is no such collection.
+    pub fn list<T: DeserializeOwned>(
+        &self,
+        segments: &[&str],
+        selector: &str,
+        mut visit: impl FnMut(T),
+    ) -> Result<bool> {
+        #[derive(Deserialize)]
+        struct Page<T> {
+            metadata: k8s_openapi::apimachinery::pkg::apis::meta::v1::ListMeta,
+            items: Vec<T>,
+        }
+        let mut next = String::new();
+        loop {
+            let query = [("labelSelector", selector), ("limit", PAGE), ("continue", &next)];
+            let Some(page) = self.get::<Page<T>>(segments, &query)? else { return Ok(false) };
+            page.items.into_iter().for_each(&mut visit);
+            next = page.metadata.continue_.unwrap_or_default();
+            if next.is_empty() {
+                return Ok(true);
+            }
+        }
+    }
+}

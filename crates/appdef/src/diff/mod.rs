@@ -1,0 +1,176 @@
+//! `diff`: what applying a definition would do to the live objects and their releases.
+
+mod changes;
+mod report;
+
+use anyhow::Result;
+use apps_api::definition::Claims;
+use apps_api::rollout::{Baseline, Standing};
+use apps_api::settings::ReleaseSettings;
+use apps_api::{Application, ApplicationDefinition, Kind, Release, Settings, release};
+use jiff::Timestamp;
+use serde_json::json;
+
+use self::report::{Affected, Report};
+use crate::cluster::{Cluster, Connection};
+use crate::definition::{self, Checked};
+use crate::input::{self, Manifest};
+use crate::output::{self, Format};
+use crate::{Verdict, finding, terminal};
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    files: input::Files,
+    /// Print a list of reports in this format
+    #[arg(short, long, value_name = "FORMAT")]
+    output: Option<Format>,
+    #[command(flatten, next_help_heading = "The server's flags")]
+    settings: Settings,
+}
+
+pub fn run(args: &Args, connection: &Connection) -> Result<Verdict> {
+    let mut manifests = input::read_all(&args.files.paths())?;
+    manifests.retain(definition::is_one);
+    if manifests.is_empty() {
+        return Err(finding!("the input has no {}", definition::KIND));
+    }
+    let cluster = connection.open()?;
+    let live = definition::live(&cluster, &args.settings.definitions_group)?;
+    let live_one = |manifest: &Manifest| {
+        live.iter().find(|it| it.metadata.name.as_deref() == Some(manifest.text_at("/metadata/name")))
+    };
+
+    // Those that the input replaces give up their names, and claim them anew below.
+    let mut claims = Claims::default();
+    for kept in live.iter().filter(|it| !manifests.iter().any(|manifest| live_one(manifest) == Some(it))) {
+        claims.take(kept);
+    }
+    let mut reports = Vec::new();
+    for manifest in &manifests {
+        let mut checked = Checked::of(manifest, live_one(manifest), &args.settings);
+        checked.claim(&mut claims);
+        if let Some((definition, kind)) = checked.or_report(manifest) {
+            reports.push(Comparison::new(&definition, &kind, live_one(manifest), &args.settings).run(&cluster)?);
+        }
+    }
+
+    match args.output {
+        Some(format) => output::print(&format.text(&reports)?)?,
+        None => output::print_styled(&reports.iter().map(Report::text).collect::<Vec<_>>().join("\n"))?,
+    }
+    let affected: usize = reports.iter().map(|report| report.objects.len()).sum();
+    Ok(Verdict::of(affected + manifests.len() - reports.len()))
+}
+
+struct Comparison<'a> {
+    new: &'a Kind,
+    settings: &'a ReleaseSettings,
+    /// Nothing when the kind is not served today. Its releases may exist all the same.
+    old: Option<Kind>,
+    /// As the server would record it after the edit.
+    baseline: Baseline,
+    consent_key: String,
+    report: Report,
+}
+
+impl<'a> Comparison<'a> {
+    fn new(
+        definition: &ApplicationDefinition,
+        new: &'a Kind,
+        live: Option<&ApplicationDefinition>,
+        flags: &Settings,
+    ) -> Self {
+        let settings = new.release.as_ref().expect("a definition with no errors has release settings");
+        let old = live.and_then(|live| Kind::compile(live, flags).ok());
+        let key = Baseline::key(&flags.definitions_group);
+        let mut stored = live.and_then(|live| live.metadata.annotations.as_ref()?.get(&key).cloned());
+        // Before a server has seen the live definition there is no annotation, and it would write this one.
+        if let Some(Ok(live)) = old.as_ref().map(|old| &old.release) {
+            stored = Some(json!(Baseline::observe(stored.as_deref(), live, Timestamp::now())).to_string());
+        }
+        let report = Report {
+            definition: definition.metadata.name.clone().unwrap_or_default(),
+            new: live.is_none(),
+            changes: live.map(|live| changes::of_definition(live, definition)).unwrap_or_default(),
+            ..Report::default()
+        };
+        let baseline = Baseline::observe(stored.as_deref(), settings, Timestamp::now());
+        Self {
+            new,
+            settings,
+            old,
+            baseline,
+            consent_key: ReleaseSettings::consent_key(&flags.definitions_group),
+            report,
+        }
+    }
+
+    fn run(mut self, cluster: &Cluster) -> Result<Report> {
+        let Kind { layout, resource, .. } = self.new;
+        let selector = format!("{}={},{}={}", layout.kind_label, resource.kind, layout.group_label, layout.group);
+        let path: Vec<_> =
+            ["apis"].into_iter().chain(release::API_VERSION.split('/')).chain(["helmreleases"]).collect();
+        let found = terminal::progress(format_args!("Reading {}", resource.plural), |spinner| {
+            cluster.list(&path, &selector, |release: Release| {
+                if self.new.owns(&release) {
+                    self.judge_object(&release);
+                    self.judge_release(&release);
+                    spinner.set_message(format!("Checked {} {}", self.report.releases.total, resource.plural));
+                }
+            })
+        })?;
+        anyhow::ensure!(found, "the cluster has no HelmReleases of {}: is Flux installed?", release::API_VERSION);
+        if self.report.releases.reinstalled > 0 {
+            self.report.consent = Some(format!("{}={}", self.consent_key, self.settings.consent_token()));
+        }
+        Ok(self.report)
+    }
+
+    fn judge_object(&mut self, release: &Release) {
+        let object = self.new.read(release);
+        let mut errors = faults(self.new, &object);
+        let mut changes = Vec::new();
+        if let Some(old) = &self.old {
+            let before = old.read(release);
+            changes = changes::between("spec", before.spec.as_ref(), object.spec.as_ref());
+            if !errors.is_empty() {
+                // A kind with a problem refuses every spec, which says nothing of the object.
+                let known = if old.problem().is_none() { faults(old, &before) } else { Vec::new() };
+                errors.retain(|error| !known.contains(error));
+                self.report.already_invalid += usize::from(errors.is_empty());
+            }
+        }
+        if !errors.is_empty() || !changes.is_empty() {
+            let (namespace, name) = (release.metadata.namespace.clone(), object.metadata.name.unwrap_or_default());
+            self.report.objects.push(Affected { namespace, name, errors, changes });
+        }
+    }
+
+    fn judge_release(&mut self, release: &Release) {
+        let (standing, counts) = (Standing::of(release, &self.new.layout), &mut self.report.releases);
+        counts.total += 1;
+        counts.left_alone += usize::from(standing == Standing::LeftAlone);
+        if standing.is_stale(&self.baseline) {
+            let change = self.settings.change(release, &self.baseline.adopted, &self.new.layout, Timestamp::now());
+            counts.reinstalled += usize::from(!change.guarded.is_empty());
+            counts.upgraded += usize::from(change.guarded.is_empty() && change.changes_spec);
+            self.report.held_for.extend(change.guarded);
+        }
+    }
+}
+
+/// Why the object's manifest would be refused if it were applied anew, where ratcheting does not help.
+fn faults(kind: &Kind, object: &Application) -> Vec<String> {
+    let mut object = json!(object);
+    let mut faults = kind.conform(&mut object, None).map_or_else(|why| vec![why], |conformed| conformed.unknown);
+    if let Err(refusal) = kind.validate(&object, None) {
+        let causes = refusal.into_status().details.and_then(|details| details.causes).unwrap_or_default();
+        let described = causes
+            .into_iter()
+            .map(|it| format!("{}: {}", it.field.unwrap_or_default(), it.message.unwrap_or_default()));
+        // An adopted release keeps a name that a new object could not have.
+        faults.extend(described.filter(|fault| !fault.starts_with("metadata.")));
+    }
+    faults
+}

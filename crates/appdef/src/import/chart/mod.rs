@@ -1,0 +1,104 @@
+//! `import chart`: a chart's values and schema, with its subcharts'.
+
+mod bundle;
+mod documents;
+mod files;
+mod infer;
+mod oci;
+mod subcharts;
+mod tree;
+mod values;
+
+use std::path::Path;
+
+use anyhow::Result;
+use apps_api::definition::ApplicationSpec;
+use serde_json::{Map, Value};
+
+use self::bundle::Bundler;
+use self::documents::Documents;
+use self::tree::{Chart, SCHEMA};
+use super::Shape;
+use crate::output::Format;
+use crate::terminal;
+
+/// Top-level values by which many charts install any manifest that they are given.
+const ARBITRARY_OBJECTS: [&str; 6] =
+    ["extraObjects", "extraDeploy", "extraManifests", "extraResources", "extraTemplates", "rawResources"];
+
+/// Where the chart is.
+#[derive(Debug, clap::Args)]
+pub struct Source {
+    /// A chart's folder, a .tgz made by `helm package`, or oci://HOST/REPOSITORY[:VERSION]
+    chart: String,
+    #[command(flatten)]
+    registry: oci::Registry,
+    /// Fetch and bundle the schema's http(s) references. Otherwise they are listed, and accept anything
+    #[arg(long)]
+    fetch_remote_refs: bool,
+}
+
+impl Source {
+    /// The schema's part of the definition.
+    pub fn import(&self, shape: &Shape) -> Result<ApplicationSpec> {
+        let chart = self.load()?;
+        let values = values::merged(&chart);
+        let values_schema = Some(self.schema(&chart, &values, shape)?);
+        if shape.expose.is_empty() {
+            warn_of_arbitrary_objects(&values);
+        }
+        // The chart's own text keeps its comments, and is what a reviewer would compare with.
+        let text = match (values == chart.values, shape.is_compact()) {
+            (true, false) => chart.values_text,
+            _ => Format::Yaml.text(&values)?,
+        };
+        let chart_values = (!values.is_empty()).then_some(text);
+        Ok(ApplicationSpec { values_schema, chart_values, ..Default::default() })
+    }
+
+    fn load(&self) -> Result<Chart> {
+        let mut reader = files::Reader::default();
+        let files = match self.chart.split_once("://") {
+            Some(("oci", address)) => reader.archive(&self.registry.pull(address)?[..], &self.chart)?,
+            Some(_) => {
+                anyhow::bail!("only oci:// charts are downloaded; get this one with `helm pull` and import the .tgz")
+            }
+            None => reader.path(Path::new(&self.chart))?,
+        };
+        Chart::load(files, &mut reader)
+    }
+
+    fn schema(&self, chart: &Chart, values: &Map<String, Value>, shape: &Shape) -> Result<String> {
+        let mut documents = Documents::new(chart, self.fetch_remote_refs)?;
+        let url = chart.url.join(SCHEMA)?;
+        if chart.schema_text.is_none() {
+            terminal::note(format_args!(
+                "{} has no {SCHEMA}, so a permissive one is inferred from its values",
+                chart.name
+            ));
+            documents.add(&url, infer::schema(values, &chart.values_text));
+        }
+        let top = documents.find(&url)?.expect("it was read or inferred");
+        let mut bundler = Bundler::new(documents, top);
+        let constraints = subcharts::constraints(chart, &mut bundler)?;
+        let bundle = bundler.finish(constraints)?;
+        for url in &bundle.remote {
+            let remedy = if url.scheme().starts_with("http") { "; bundle it with --fetch-remote-refs" } else { "" };
+            terminal::warning(format_args!(
+                "the remote reference {url} is not bundled, so it accepts anything{remedy}"
+            ));
+        }
+        Ok(match &chart.schema_text {
+            Some(text) if !bundle.changed && !shape.is_compact() => text.clone(),
+            _ => shape.schema_text(bundle.schema),
+        })
+    }
+}
+
+fn warn_of_arbitrary_objects(values: &Map<String, Value>) {
+    for key in ARBITRARY_OBJECTS.iter().filter(|key| values.contains_key(**key)) {
+        terminal::warning(format_args!(
+            "through .{key} tenants can have Flux install any object; choose what they may set with --expose"
+        ));
+    }
+}

@@ -1,0 +1,167 @@
+//! A chart with its subcharts, as Helm loads it.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+use anyhow::Result;
+use apps_machinery::decode;
+use serde::Deserialize;
+use serde_json::{Map, Value};
+use url::Url;
+
+use super::files::{Files, Reader};
+use crate::input::{decode_text, malformed};
+use crate::{finding, terminal};
+
+pub const SCHEMA: &str = "values.schema.json";
+const MAX_DEPTH: usize = 10;
+
+/// One chart.
+#[derive(Debug)]
+pub struct Chart {
+    pub name: String,
+    version: String,
+    /// Where its files are taken to be when references are resolved. It ends with a slash.
+    pub url: Url,
+    pub files: Files,
+    /// `values.yaml`, as text and parsed.
+    pub values_text: String,
+    pub values: Map<String, Value>,
+    /// `values.schema.json`, unless it is missing or blank.
+    pub schema_text: Option<String>,
+    pub subcharts: Vec<Subchart>,
+}
+
+/// One use of a chart by another. With aliases there can be several.
+#[derive(Debug)]
+pub struct Subchart {
+    /// Its key in the parent's values.
+    pub key: String,
+    pub dependency: Dependency,
+    pub chart: Rc<Chart>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+struct Metadata {
+    name: String,
+    version: Value,
+    dependencies: Option<Vec<Dependency>>,
+}
+
+/// An entry of `dependencies`.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
+pub struct Dependency {
+    name: String,
+    version: Value,
+    alias: Option<String>,
+    pub condition: Option<String>,
+    pub tags: Option<Vec<String>>,
+    pub import_values: Option<Vec<Import>>,
+}
+
+/// An entry of `import-values`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(untagged)]
+pub enum Import {
+    Export(String),
+    Table { child: String, parent: String },
+}
+
+impl Chart {
+    pub fn load(files: Files, reader: &mut Reader) -> Result<Self> {
+        Self::load_at(files, "", reader)
+    }
+
+    fn load_at(mut files: Files, folder: &str, reader: &mut Reader) -> Result<Self> {
+        if folder.matches("charts/").count() > MAX_DEPTH {
+            return Err(finding!("subcharts are nested more than {MAX_DEPTH} deep"));
+        }
+        let text = |name: &str| files.get(name).map(|bytes| decode_text(bytes, &format!("{folder}{name}"))).transpose();
+        let metadata = |name: &str| -> Result<Metadata> {
+            let text = text(name)?.ok_or_else(|| finding!("{folder}{name} is missing, so this is not a chart"))?;
+            let value =
+                decode::yaml(text.as_bytes()).map_err(|error| malformed(&format!("{folder}{name}"), error))?.value;
+            Ok(Option::deserialize(value).map_err(|error| finding!("{folder}{name}: {error}"))?.unwrap_or_default())
+        };
+        let Metadata { name, version, mut dependencies } = metadata("Chart.yaml")?;
+        if files.contains_key("requirements.yaml") {
+            dependencies = metadata("requirements.yaml")?.dependencies.or(dependencies);
+        }
+        let values_text = text("values.yaml")?.unwrap_or_default();
+        let values = parse_values(&values_text, &format!("{folder}values.yaml"))?;
+        let schema_text = text(SCHEMA)?.filter(|text| !text.trim().is_empty());
+
+        let mut vendored = Vec::new();
+        for (entry, inner) in split_subcharts(&mut files, folder, reader)? {
+            vendored.push(Rc::new(Self::load_at(inner, &format!("{folder}charts/{entry}/"), reader)?));
+        }
+        let subcharts = pair(&name, dependencies.unwrap_or_default(), &vendored);
+        let mut url = Url::parse("file:///").expect("it is a URL");
+        url.set_path(folder);
+        Ok(Self { name, version: scalar_text(&version), url, files, values_text, values, schema_text, subcharts })
+    }
+
+    /// This chart and all below it.
+    pub fn all(&self) -> Vec<&Self> {
+        std::iter::once(self).chain(self.subcharts.iter().flat_map(|subchart| subchart.chart.all())).collect()
+    }
+}
+
+fn scalar_text(value: &Value) -> String {
+    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+}
+
+fn parse_values(text: &str, name: &str) -> Result<Map<String, Value>> {
+    let mut values = Map::new();
+    for document in decode::yaml_documents(text.as_bytes()).map_err(|error| malformed(name, error))? {
+        let Value::Object(mut later) = document.value else { return Err(finding!("{name} is not a YAML mapping")) };
+        super::values::fill(&mut later, &values);
+        values = later;
+    }
+    Ok(values)
+}
+
+/// Takes the files of each folder and archive in `charts/` out of `files`.
+fn split_subcharts(files: &mut Files, folder: &str, reader: &mut Reader) -> Result<BTreeMap<String, Files>> {
+    let mut subcharts = BTreeMap::<String, Files>::new();
+    for (path, bytes) in files.extract_if(.., |path, _| path.starts_with("charts/")) {
+        let inside = &path["charts/".len()..];
+        match inside.split_once('/') {
+            _ if inside.starts_with(['_', '.']) => {}
+            Some((entry, file)) => drop(subcharts.entry(entry.into()).or_default().insert(file.into(), bytes)),
+            None if inside.ends_with(".tgz") => {
+                subcharts.insert(inside.into(), reader.archive(&bytes[..], &format!("{folder}{path}"))?);
+            }
+            None => {}
+        }
+    }
+    Ok(subcharts)
+}
+
+/// Gives each dependency its chart. A chart that no dependency names is a subchart too.
+fn pair(parent: &str, dependencies: Vec<Dependency>, vendored: &[Rc<Chart>]) -> Vec<Subchart> {
+    let unlisted = vendored.iter().filter(|chart| dependencies.iter().all(|it| it.name != chart.name));
+    let unlisted: Vec<_> = unlisted.map(|it| Dependency { name: it.name.clone(), ..Default::default() }).collect();
+    let mut subcharts = Vec::new();
+    for dependency in dependencies.into_iter().chain(unlisted) {
+        let key = dependency.alias.clone().filter(|alias| !alias.is_empty()).unwrap_or_else(|| dependency.name.clone());
+        let named = vendored.iter().filter(|chart| chart.name == dependency.name);
+        match named.max_by_key(|chart| fit(&scalar_text(&dependency.version), &chart.version)) {
+            Some(chart) => subcharts.push(Subchart { key, dependency, chart: chart.clone() }),
+            None => terminal::warning(format_args!(
+                "{parent} depends on {}, which is not in its charts/ folder, so the values under .{key} are not \
+                 checked against it; run `helm dependency build` first",
+                dependency.name
+            )),
+        }
+    }
+    subcharts
+}
+
+/// How well a version meets a constraint. It only matters when one chart is vendored in several versions.
+fn fit(constraint: &str, version: &str) -> (bool, bool) {
+    let parsed = semver::VersionReq::parse(constraint).ok().zip(semver::Version::parse(version).ok());
+    (constraint == version, parsed.is_some_and(|(constraint, version)| constraint.matches(&version)))
+}

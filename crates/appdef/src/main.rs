@@ -1,0 +1,5 @@
+//! `kubectl appdef`.
+
+fn main() -> std::process::ExitCode {
+    kubectl_appdef::main()
+}

@@ -1,0 +1,153 @@
+//! `render`: the release that an object would become.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use apps_api::definition::Claims;
+use apps_api::{Kind, Settings};
+use apps_machinery::ApiError;
+use apps_machinery::decode::Decoded;
+use serde_json::{Value, json};
+
+use crate::cluster::Connection;
+use crate::definition::{self, Checked};
+use crate::input::{self, Manifest, steps};
+use crate::output::Format;
+use crate::{Verdict, finding, terminal};
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// A file or folder with objects, or - for stdin; can be repeated
+    #[arg(short, long, value_name = "FILE", required = true)]
+    filename: Vec<PathBuf>,
+    /// A file or folder with definitions; can be repeated [default: those in the cluster]
+    #[arg(long, value_name = "FILE")]
+    definition: Vec<PathBuf>,
+    /// The namespace of objects that have none [default: the context's, or with --definition "default"]
+    #[arg(short, long)]
+    namespace: Option<String>,
+    /// What unknown and repeated fields lead to
+    #[arg(long, value_name = "MODE", default_value = "strict")]
+    validate: Validate,
+    /// The output format
+    #[arg(short, long, value_name = "FORMAT", default_value = "yaml")]
+    output: Format,
+    #[command(flatten, next_help_heading = "The server's flags")]
+    settings: Settings,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+enum Validate {
+    #[value(alias = "true")]
+    Strict,
+    Warn,
+    #[value(alias = "false")]
+    Ignore,
+}
+
+type Kinds = HashMap<String, Kind>;
+
+pub fn run(args: &Args, connection: &Connection) -> Result<Verdict> {
+    let from_stdin = args.filename.iter().chain(&args.definition).filter(|path| path.as_os_str() == "-");
+    anyhow::ensure!(from_stdin.count() < 2, "stdin can be read only once");
+    let objects = applications(args)?;
+    let (kinds, namespace) = match args.definition.is_empty() {
+        true => from_cluster(&objects, &args.settings, connection)?,
+        false => (from_files(&args.definition, &args.settings)?, "default".to_owned()),
+    };
+
+    let mut releases = Vec::new();
+    for object in &objects {
+        match render(object, &kinds, args.namespace.as_ref().unwrap_or(&namespace), args.validate) {
+            Ok(release) => releases.push(release),
+            Err(refusal) => report(object, &refusal),
+        }
+    }
+    args.output.print_objects(&releases)?;
+    Ok(Verdict::of(objects.len() - releases.len()))
+}
+
+/// The objects of our group. A tenant's manifests hold others too.
+fn applications(args: &Args) -> Result<Vec<Manifest>> {
+    let group = &args.settings.group;
+    let is_ours = |manifest: &Manifest| manifest.text_at("/apiVersion").split('/').next() == Some(group);
+    let (ours, others): (Vec<_>, Vec<_>) = input::read_all(&args.filename)?.into_iter().partition(is_ours);
+    if ours.is_empty() {
+        return Err(finding!(
+            "the input has no object of {group}; if the server has another group, give it as --group"
+        ));
+    }
+    for other in others {
+        let message = format!(
+            "passed over: {} of {} is not an application",
+            other.text_at("/kind"),
+            other.text_at("/apiVersion")
+        );
+        terminal::note(other.cite(&[], None, message));
+    }
+    Ok(ours)
+}
+
+fn from_files(paths: &[PathBuf], settings: &Settings) -> Result<Kinds> {
+    let (mut kinds, mut claims) = (Kinds::new(), Claims::default());
+    for manifest in input::read_all(paths)?.iter().filter(|manifest| definition::is_one(manifest)) {
+        let mut checked = Checked::of(manifest, None, settings);
+        checked.claim(&mut claims);
+        let (_, kind) = checked.or_report(manifest).ok_or_else(|| finding!("a definition has errors"))?;
+        kinds.insert(kind.resource.kind.clone(), kind);
+    }
+    anyhow::ensure!(!kinds.is_empty(), "what --definition names has no {}", definition::KIND);
+    Ok(kinds)
+}
+
+/// The kinds that the objects need, and the context's namespace.
+fn from_cluster(objects: &[Manifest], settings: &Settings, connection: &Connection) -> Result<(Kinds, String)> {
+    let hint = |error: anyhow::Error| anyhow::anyhow!("{error:#}; with --definition FILE no cluster is needed");
+    let cluster = connection.open().map_err(hint)?;
+    let mut kinds = Kinds::new();
+    for definition in definition::live(&cluster, &settings.definitions_group).map_err(hint)? {
+        let name = &definition.spec.application.kind;
+        if !kinds.contains_key(name) && objects.iter().any(|object| object.value["kind"] == **name) {
+            kinds.extend(Kind::compile(&definition, settings).map(|kind| (name.clone(), kind)));
+        }
+    }
+    Ok((kinds, cluster.namespace().to_owned()))
+}
+
+fn render(object: &Manifest, kinds: &Kinds, namespace: &str, validate: Validate) -> Result<Value, ApiError> {
+    let name = object.text_at("/kind");
+    let kind = kinds.get(name).ok_or_else(|| ApiError::bad_request(format!("no definition has the kind {name}")))?;
+    if object.value["apiVersion"] != kind.resource.api_version() {
+        return Err(ApiError::bad_request(format!("the apiVersion of {name} is {}", kind.resource.api_version())));
+    }
+    let warn = |warning: &String| terminal::warning(object.cite(&[], None, warning));
+
+    let mut document = Decoded { value: object.value.clone(), duplicates: object.duplicates.clone() };
+    if object.text_at("/metadata/namespace").is_empty()
+        && let Some(metadata) = document.value["metadata"].as_object_mut()
+    {
+        metadata.insert("namespace".into(), namespace.into());
+    }
+    if validate != Validate::Strict {
+        let unknown = kind.conform(&mut document.value, None).map_err(|why| kind.undecodable(why))?.unknown;
+        let dropped = [std::mem::take(&mut document.duplicates), unknown].concat();
+        dropped.iter().filter(|_| validate == Validate::Warn).for_each(warn);
+    }
+    let rendered = kind.render(document)?;
+    rendered.warnings.iter().for_each(warn);
+    Ok(json!(rendered.release))
+}
+
+/// Prints each cause of a refusal at its place in the file.
+fn report(object: &Manifest, refusal: &ApiError) {
+    let causes = refusal.status().details.iter().flat_map(|details| details.causes.iter().flatten());
+    let causes: Vec<_> = causes.filter_map(|cause| cause.field.as_ref().zip(cause.message.as_ref())).collect();
+    let name = format!("{} {}", object.text_at("/kind"), object.text_at("/metadata/name"));
+    if causes.is_empty() {
+        terminal::error(object.cite(&[], None, format_args!("{name}: {}", refusal.message())));
+    }
+    for (field, message) in causes {
+        terminal::error(object.cite(&steps(field), None, format_args!("{name}: {field}: {message}")));
+    }
+}

@@ -1,0 +1,51 @@
+//! Messages for people. Colour and progress show only on a terminal.
+
+use std::fmt::Display;
+use std::time::Duration;
+
+use anstyle::{AnsiColor, Style};
+use apps_machinery::text::is_printable;
+use indicatif::ProgressBar;
+
+pub const RED: Style = AnsiColor::Red.on_default().bold();
+pub const GREEN: Style = AnsiColor::Green.on_default().bold();
+pub const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
+
+pub fn error(message: impl Display) {
+    labelled(RED, "error", message);
+}
+
+pub fn warning(message: impl Display) {
+    labelled(YELLOW, "warning", message);
+}
+
+pub fn note(message: impl Display) {
+    labelled(Style::new().bold(), "note", message);
+}
+
+fn labelled(style: Style, label: &str, message: impl Display) {
+    anstream::eprintln!("{style}{label}:{style:#} {}", inert(message));
+}
+
+/// Text from charts, files and tenants' objects, with whatever a terminal would act on escaped.
+pub fn inert(text: impl Display) -> String {
+    let mut shown = String::new();
+    for character in text.to_string().chars() {
+        if is_printable(character) { shown.push(character) } else { shown.extend(character.escape_default()) }
+    }
+    shown
+}
+
+/// Shows a spinner while `work` runs. It can change the message.
+pub fn progress<T>(message: impl Display, work: impl FnOnce(&ProgressBar) -> T) -> T {
+    let spinner = ProgressBar::new_spinner().with_message(inert(message));
+    spinner.enable_steady_tick(Duration::from_millis(120));
+    let result = work(&spinner);
+    spinner.finish_and_clear();
+    result
+}
+
+/// A number with its noun: `1 object`, `2 objects`.
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

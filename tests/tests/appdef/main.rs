@@ -1,0 +1,13 @@
+//! `kubectl-appdef`, against the real server, helm and an OCI registry.
+
+mod charts;
+mod command_line;
+mod diff;
+mod guide;
+mod kubernetes;
+mod lint;
+mod references;
+mod registry;
+mod render;
+mod subcharts;
+mod support;

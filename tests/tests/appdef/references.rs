@@ -1,0 +1,108 @@
+//! `$ref`s to files of the chart and to remote documents.
+
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
+use std::sync::mpsc;
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+fn chart(schema: &Value, others: &[(&str, &str)]) -> String {
+    folder(&[&[("Chart.yaml", CHART_YAML), ("values.schema.json", &schema.to_string())], others].concat())
+}
+
+/// Serves documents on loopback. Returns its URL, and the paths that were asked for.
+fn serve(documents: Vec<(&'static str, Value)>) -> (String, mpsc::Receiver<String>) {
+    let listener = TcpListener::bind("127.0.0.1:0").expect("a free port");
+    let url = format!("http://{}", listener.local_addr().expect("it is bound"));
+    let (asked, requests) = mpsc::channel();
+    std::thread::spawn(move || {
+        for mut stream in listener.incoming().flatten() {
+            let head: Vec<_> =
+                BufReader::new(&stream).lines().map_while(Result::ok).take_while(|it| !it.is_empty()).collect();
+            let path = head[0].split(' ').nth(1).expect("a request line").to_owned();
+            let found = documents.iter().find(|(name, _)| *name == path);
+            let (status, body) =
+                found.map_or(("404 Not Found", String::new()), |(_, body)| ("200 OK", body.to_string()));
+            let _ = asked.send(path);
+            let _ = write!(
+                stream,
+                "HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n{body}",
+                body.len()
+            );
+        }
+    });
+    (url, requests)
+}
+
+#[test]
+fn files_of_the_chart_are_bundled_with_only_what_is_used() {
+    let schema = json!({
+        "properties": {
+            "tree": {"$ref": "schemas/all types.json#/a~1tree"},
+            "named": {"$ref": "schemas/all%20types.json#named"},
+            "$ref": {"default": {"$ref": "not/a/reference.json"}},
+        },
+        "definitions": {"size": {"type": "integer"}},
+    });
+    let types = json!({
+        "a/tree": {"properties": {"size": {"$ref": "../values.schema.json#/definitions/size"}, "next": {"$ref": "#/a~1tree"}}},
+        "$defs": {"it": {"$anchor": "named", "type": "boolean"}, "unused": {"description": "never referred to"}},
+    });
+    let imported = import(chart(&schema, &[("schemas/all types.json", &types.to_string())])).ok();
+    assert!(!imported.contains("never referred to"));
+    let definition = file(imported);
+    assert!(accepts(&definition, &json!({"tree": {"next": {"next": {"size": 1}}}, "named": true})));
+    assert!(!accepts(&definition, &json!({"tree": {"next": {"next": {"size": "1"}}}})));
+    assert!(!accepts(&definition, &json!({"named": 1})));
+}
+
+#[test]
+fn a_reference_that_leads_nowhere_in_the_chart_is_an_error() {
+    let outside = folder(&[("outside.json", "{}")]);
+    let sibling = format!("../{}/outside.json", outside.rsplit('/').next().unwrap());
+    for (reference, says) in [
+        ("missing.json", "missing.json, which is not a JSON file in the chart"),
+        (&sibling, "not a JSON file in the chart"),
+        (&format!("file://{outside}/outside.json"), "not a JSON file in the chart"),
+        ("present.json#/absent", "present.json#/absent, and there is nothing at that place"),
+    ] {
+        let chart = chart(&json!({"properties": {"a": {"$ref": reference}}}), &[("present.json", "{}")]);
+        assert_says(&import(chart).output().expect(1).stderr, &[says]);
+    }
+}
+
+#[test]
+fn remote_documents_are_listed_and_fetched_only_when_asked_for() {
+    let (url, requests) = serve(vec![
+        (
+            "/v1/types.json",
+            json!({
+                "$schema": "http://json-schema.org/draft-04/schema#",
+                "definitions": {"pair": {"items": [{"$ref": "#/definitions/positive"}, {"$ref": "name.json"}]},
+                                "positive": {"minimum": 0, "exclusiveMinimum": true}},
+            }),
+        ),
+        ("/v1/name.json", json!({"type": "string"})),
+    ]);
+    let remote =
+        chart(&json!({"properties": {"pair": {"$ref": format!("{url}/v1/types.json#/definitions/pair")}}}), &[]);
+
+    let listed = import(&remote).output().expect(0);
+    assert_says(&listed.stderr, &[&format!("{url}/v1/types.json is not bundled"), "--fetch-remote-refs"]);
+    assert!(accepts(&file(listed.stdout), &json!({"pair": [0, 0]})));
+    assert_eq!(requests.try_iter().count(), 0);
+
+    let bundled = import(&remote).args(&["--fetch-remote-refs"]).ok();
+    assert_eq!(requests.try_iter().collect::<Vec<_>>(), ["/v1/types.json", "/v1/name.json"]);
+    assert!(!bundled.contains(&url));
+    let definition = file(bundled);
+    for (pair, expected) in [(json!([1, "a"]), true), (json!([0, "a"]), false), (json!([1, 2]), false)] {
+        let spec = json!({"pair": pair});
+        assert_eq!((accepts(&definition, &spec), helm_accepts(&remote, &spec)), (expected, expected), "{spec}");
+    }
+
+    let gone = chart(&json!({"$ref": format!("{url}/gone.json")}), &[]);
+    assert_says(&import(gone).args(&["--fetch-remote-refs"]).output().expect(2).stderr, &["gone.json", "404"]);
+}
