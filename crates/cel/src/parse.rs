@@ -12,6 +12,10 @@ pub(crate) const MAX_DEPTH: usize = 96;
 /// The generated parser takes up to 200 KiB for each level in a debug build. Only what is touched is ever resident.
 const STACK_BYTES: usize = 64 << 20;
 
+pub(crate) fn too_deep() -> CompileError {
+    CompileError::new(format!("expression recursion limit exceeded: {MAX_DEPTH}"))
+}
+
 /// Parses `source` and hands the tree to `then`, both on a stack that the deepest expression fits.
 pub(crate) fn with_tree<T: Send>(
     source: &str,
@@ -28,6 +32,7 @@ pub(crate) fn with_tree<T: Send>(
         let parser = cel::Env::default().parser().max_recursion_depth(MAX_DEPTH as u16).error_recovery_limit(4);
         match parser.parse_with_source_info(source) {
             Ok((tree, positions)) => then(&tree, &positions),
+            Err(failure) if failure.errors.iter().any(|error| error.msg.contains("Recursion limit")) => Err(too_deep()),
             Err(failure) => Err(match failure.errors.first() {
                 Some(first) if first.pos.0 > 0 => {
                     CompileError::at(source, first.pos.0.unsigned_abs(), first.pos.1.unsigned_abs(), &first.msg)

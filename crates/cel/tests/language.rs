@@ -81,7 +81,7 @@ fn a_schema_decides_how_json_is_read() {
 #[test]
 fn mistakes_are_refused_before_evaluation() {
     let of = object([("size", Type::Int), ("tags", Type::list(Type::String))]);
-    let refusal = |expression| eval(expression, &json!({}), &of).expect_err(expression);
+    let refusal = |expression: &str| eval(expression, &json!({}), &of).expect_err(expression);
     assert_eq!(refusal("self.sise > 1"), "ERROR: <input>:1:5: undefined field 'sise'\n | self.sise > 1\n | ....^");
     for (expression, message) in [
         ("other > 1", "undeclared reference to 'other'"),
@@ -95,6 +95,7 @@ fn mistakes_are_refused_before_evaluation() {
         ("self.size.a == 1", "type 'int' does not support field selection"),
         ("has(self)", "invalid argument to has() macro"),
         ("'a'.matches('(')", "invalid matches argument"),
+        (&*format!("'a'.matches('({}){{1000}}')", "a".repeat(500)), "regexes of this expression are too large"),
         ("duration('soon') > duration('1s')", "invalid duration argument"),
         ("JSONPatch{verb: 'add'}", "undefined field 'verb'"),
         ("self.size >", "Syntax error"),
@@ -151,7 +152,7 @@ fn nesting_is_bounded() {
     for (open, close) in [("(", ")"), ("[", "]"), ("", "+1"), ("", ".a"), ("dyn(", ")"), ("true?1:", ""), ("{1:", "}")]
     {
         let refusal = constant(&nested(open, close, 2000)).expect_err(open);
-        assert!(refusal.contains("ecursion"), "{open}{close}: {refusal}");
+        assert!(refusal.ends_with("expression recursion limit exceeded: 96"), "{open}{close}: {refusal}");
     }
     assert!(constant(&"1".repeat(100_001)).expect_err("too long").contains("exceeds limit"));
 }

@@ -10,6 +10,8 @@ const MAX_PATTERN_BYTES: usize = 64 << 10;
 const MAX_COMPILED_BYTES: usize = 8 << 20;
 /// Go's bound on a repeat count, and on the product of nested ones.
 const MAX_REPEAT: u32 = 1000;
+/// What a class such as `\pL` counts for in [`size`].
+const UNICODE_CLASS_SIZE: usize = 300;
 
 /// Why a pattern cannot be used.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -25,14 +27,39 @@ fn error(problem: &'static str, fragment: &str) -> Error {
 
 /// Compiles `pattern` as Go's `regexp.Compile` reads it.
 pub fn compile(pattern: &str) -> Result<Regex, Error> {
-    if pattern.len() > MAX_PATTERN_BYTES {
-        return Err(error("expression too large", pattern));
-    }
-    let rewritten = Rewriter { pattern, rest: pattern, out: String::new() }.run()?;
+    let (rewritten, _) = rewrite(pattern)?;
     RegexBuilder::new(&rewritten).size_limit(MAX_COMPILED_BYTES).build().map_err(|cause| match cause {
         regex::Error::CompiledTooBig(_) => error("expression too large", pattern),
         _ => error("invalid character class or nesting too deep", pattern),
     })
+}
+
+/// The pattern's length with every repeat written out, which compiling takes time and memory in proportion to.
+pub fn size(pattern: &str) -> usize {
+    rewrite(pattern).map_or(pattern.len(), |(_, size)| size)
+}
+
+fn rewrite(pattern: &str) -> Result<(String, usize), Error> {
+    if pattern.len() > MAX_PATTERN_BYTES {
+        return Err(error("expression too large", pattern));
+    }
+    Rewriter { pattern, rest: pattern, out: String::new() }.run()
+}
+
+/// How much a part of a pattern holds.
+#[derive(Clone, Copy)]
+struct Extent {
+    /// How often its most repeated part occurs.
+    copies: u32,
+    size: usize,
+}
+
+impl Extent {
+    const EMPTY: Self = Self { copies: 1, size: 0 };
+
+    fn add(&mut self, part: Self) {
+        *self = Self { copies: self.copies.max(part.copies), size: self.size + part.size };
+    }
 }
 
 enum Atom {
@@ -48,50 +75,52 @@ struct Rewriter<'a> {
 }
 
 impl<'a> Rewriter<'a> {
-    fn run(mut self) -> Result<String, Error> {
-        // How often the most repeated part occurs: of the last operand, of this group, and of each group around it.
-        let (mut operand, mut group, mut outer) = (None::<u32>, 1, Vec::new());
+    fn run(mut self) -> Result<(String, usize), Error> {
+        let (mut operand, mut group, mut outer) = (None::<Extent>, Extent::EMPTY, Vec::new());
         let mut last_repeat = None;
         loop {
-            let start = self.rest;
+            let (start, written) = (self.rest, self.out.len());
             if let Some(count) = self.repeat()? {
-                if let Some(first) = last_repeat {
-                    return Err(error("invalid nested repetition operator", self.since(first)));
-                }
-                let copies = operand.ok_or_else(|| error("missing argument to repetition operator", self.since(start)));
-                group = group.max(copies?.saturating_mul(count));
-                if group > MAX_REPEAT {
-                    return Err(error("invalid repeat count", self.since(start)));
-                }
+                let refuse = |problem| error(problem, self.since(last_repeat.unwrap_or(start)));
+                let repeated = match operand {
+                    _ if last_repeat.is_some() => return Err(refuse("invalid nested repetition operator")),
+                    None => return Err(refuse("missing argument to repetition operator")),
+                    Some(it) if it.copies.saturating_mul(count) > MAX_REPEAT => {
+                        return Err(refuse("invalid repeat count"));
+                    }
+                    Some(it) => it,
+                };
+                group.add(Extent {
+                    copies: repeated.copies * count,
+                    size: repeated.size * count.saturating_sub(1) as usize,
+                });
                 self.out.push_str(self.since(start));
                 last_repeat = Some(start);
                 continue;
             }
             let Some(next) = self.next() else { break };
-            (operand, last_repeat) = (Some(1), None);
+            (operand, last_repeat) = (None, None);
             match next {
-                '(' => {
-                    operand = None;
-                    if self.open_group(start)? {
-                        outer.push(std::mem::replace(&mut group, 1));
-                    }
-                }
+                '(' if self.open_group(start)? => outer.push(std::mem::replace(&mut group, Extent::EMPTY)),
+                '(' => {}
                 ')' => {
-                    operand = Some(group);
-                    group = group.max(outer.pop().ok_or_else(|| error("unexpected )", self.pattern))?);
+                    let enclosing = outer.pop().ok_or_else(|| error("unexpected )", self.pattern))?;
+                    operand = Some(std::mem::replace(&mut group, enclosing));
                     self.out.push(')');
                 }
-                '|' => {
-                    operand = None;
-                    self.out.push('|');
-                }
-                '^' | '$' | '.' => self.out.push(next),
+                '^' | '$' | '.' | '|' => self.out.push(next),
                 '[' => self.class(start)?,
                 '\\' => self.escape_outside_class(start)?,
                 _ => self.push(Atom::Char(next)),
             }
+            if !matches!(next, '(' | ')' | '|') {
+                let text = &self.out[written..];
+                let tables = text.matches(r"\p{").count() + text.matches(r"\P{").count();
+                operand = Some(Extent { copies: 1, size: text.len() + tables * UNICODE_CLASS_SIZE });
+            }
+            group.add(operand.unwrap_or(Extent::EMPTY));
         }
-        if outer.is_empty() { Ok(self.out) } else { Err(error("missing closing )", self.pattern)) }
+        if outer.is_empty() { Ok((self.out, group.size)) } else { Err(error("missing closing )", self.pattern)) }
     }
 
     fn next(&mut self) -> Option<char> {
@@ -276,7 +305,12 @@ impl<'a> Rewriter<'a> {
 
 #[cfg(test)]
 mod tests {
-    use super::compile;
+    use super::{compile, size};
+
+    #[test]
+    fn size_counts_repeats_written_out() {
+        assert_eq!(["abc", "a{10}", "x(ab{5}|c){10}", "(ab)*"].map(size), [3, 10, 71, 2]);
+    }
 
     #[test]
     fn patterns_mean_what_they_mean_in_go() {

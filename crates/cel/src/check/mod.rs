@@ -9,7 +9,7 @@ use cel::common::ast::{Expr, SourceInfo};
 
 use crate::escape::unescape;
 use crate::node::{Access, Field, Node};
-use crate::parse::MAX_DEPTH;
+use crate::parse::{MAX_DEPTH, too_deep};
 use crate::{CompileError, Declarations, Type};
 
 type Checked = Result<(Node, Type), CompileError>;
@@ -64,7 +64,7 @@ impl<'a> Checker<'a> {
         self.depth += 1;
         self.deepest = self.deepest.max(self.depth);
         if self.depth > MAX_DEPTH {
-            return Err(CompileError::new(format!("expression recursion limit exceeded: {MAX_DEPTH}")));
+            return Err(too_deep());
         }
         let named = dotted_name(expr).and_then(|name| self.name(&name));
         let (node, of) = match (named, &expr.expr) {

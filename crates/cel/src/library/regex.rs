@@ -32,15 +32,9 @@ impl Pattern {
         Ok(Self { regex: re2::compile(source)?, source: source.to_owned() })
     }
 
-    /// Roughly what compiling costs, in the budget's units. Counted repeats and Unicode classes make most of it.
+    /// Roughly what compiling costs, known before it is done.
     pub(crate) fn size(source: &str) -> usize {
-        let count = |after: &str| {
-            let bounds = after.split('}').next()?.split(',');
-            bounds.filter_map(|bound| bound.parse::<usize>().ok()).max()
-        };
-        let repeats: usize = source.split('{').skip(1).filter_map(count).map(|count| count.min(1000)).sum();
-        let unicode = source.matches(r"\p").count() + source.matches(r"\P").count();
-        200 + source.len() + (1 + repeats) * (4 + 100 * usize::from(unicode > 0)) + 100 * unicode
+        200 + re2::size(source)
     }
 }
 
