@@ -6,6 +6,7 @@ mod expressions;
 mod hooks;
 mod mutating_policies;
 mod quota;
+mod readiness;
 mod scheduling;
 mod templates;
 mod twins;

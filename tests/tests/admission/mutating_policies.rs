@@ -91,12 +91,7 @@ fn a_mutation_that_fails_follows_its_failure_policy() {
         ("error", missing.clone(), 403, "no such key: missing"),
         ("ignored", with(missing, json!({"failurePolicy": "Ignore"})), 201, ""),
         ("atomic", applies("Object{spec: Object.spec{tags: ['a']}}"), 403, "may not mutate atomic arrays"),
-        (
-            "undeclared",
-            applies("Object{other: 1}"),
-            403,
-            "field not declared",
-        ),
+        ("undeclared", applies("Object{other: 1}"), 403, "field not declared"),
         ("no-parent", patches("[JSONPatch{op: 'add', path: '/spec/a/b', value: 1}]"), 403, "doc is missing path"),
         ("invalid", applies("Object{spec: Object.spec{replicas: 101}}"), 422, "less than or equal to 100"),
     ];

@@ -1,6 +1,6 @@
 //! ValidatingAdmissionPolicy.
 
-use apps_tests::{wait_for, wait_until};
+use apps_tests::{NAME, NAMESPACE, wait_for, wait_until};
 use serde_json::{Value, json};
 
 use crate::twins::{CLUSTER, KINDS, Outcome, Twins, object, rule, with};
@@ -277,13 +277,19 @@ fn parameters_that_the_server_may_not_read_fail_the_policy_until_it_may() {
     let limit = CLUSTER.twin("Limit", &json!({"type": "object", "properties": {"max": {"type": "integer"}}}));
     CLUSTER.admin.post(&limit.collection(twins.namespace()), &object(&limit, "limit", json!({"max": 2}))).ok();
     let policy = json!({"paramKind": {"apiVersion": limit.api_version(), "kind": "Limit"}});
-    let reference = json!({"paramRef": {"name": "limit", "parameterNotFoundAction": "Deny"}});
+    let reference =
+        json!({"paramRef": {"name": "limit", "namespace": twins.namespace(), "parameterNotFoundAction": "Deny"}});
     twins.deny("unread", with(requires("object.spec.replicas <= params.spec.max"), policy), reference);
 
     let create =
         |replicas: u32| Outcome::of(&twins.post(ours, "?dryRun=All", "unread", &json!({"replicas": replicas})));
     let refusal = wait_for("the policy", || Some(create(1)).filter(|outcome| outcome.code != 201));
     refusal.refused(422, "cannot list resource \"limits\"");
-    twins.grant_server(&limit.group, "limits");
+
+    // The narrowest grant that the docs promise.
+    let (role, namespace) = (format!("--resource={}", limit.resource()), twins.namespace());
+    let grant = |args: &[&str]| CLUSTER.kubectl(&["create", "-n", namespace]).args(args).ok();
+    grant(&["role", "reader", "--verb=list,watch", &role, "--resource-name=limit"]);
+    grant(&["rolebinding", "reader", "--role=reader", &format!("--serviceaccount={NAMESPACE}:{NAME}")]);
     wait_until("the parameters", || create(1).code == 201 && create(3).message().contains("failed expression"));
 }

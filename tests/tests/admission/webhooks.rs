@@ -225,6 +225,9 @@ fn webhooks_are_reached_by_service_and_must_prove_who_they_are() {
     };
     by_service("service", Hook::start(reached), SERVICE);
     by_service("no-service", Hook::start(reached), "other");
+    let spec = json!({"ports": [{"port": 1}]});
+    CLUSTER.apply(&json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "portless"}, "spec": spec}));
+    by_service("no-port", Hook::start(reached), "portless");
     by_service("wrong-name", Hook::start_as(&CLUSTER.pki.serving_ca.server(&[]), reached), SERVICE);
     twins.hook("Validating", "stranger", &Hook::start_as(&Authority::new("other").server(&[]), reached), json!({}));
     for (case, host, last_year) in
@@ -245,6 +248,7 @@ fn webhooks_are_reached_by_service_and_must_prove_who_they_are() {
         assert_eq!(twins.create(case, json!({})).warnings, ["reached"], "{case}");
     }
     twins.create("no-service", json!({})).refused(500, "service \"other\" not found");
+    twins.create("no-port", json!({})).refused(500, "no service port");
     for case in ["wrong-name", "stranger", "own-expired", "own-misnamed"] {
         twins
             .each(|_, kind| twins.post(kind, "", case, &json!({})))
