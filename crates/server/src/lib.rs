@@ -69,7 +69,7 @@ pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
         .build()
 }
 
-/// Serves until SIGTERM or SIGINT, then drains.
+/// Serves until SIGTERM or SIGINT, then drains. A second signal cuts the shutdown delay short.
 pub async fn run(config: Config) -> anyhow::Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let certificate = tls::Certificate::load(&config.tls_cert_file, &config.tls_private_key_file)?;
@@ -112,7 +112,11 @@ pub async fn run(config: Config) -> anyhow::Result<()> {
     }
     tracing::info!("shutting down");
     server.terminating.cancel();
-    tokio::time::sleep(server.config.shutdown_delay_duration).await;
+    tokio::select! {
+        () = tokio::time::sleep(server.config.shutdown_delay_duration) => {}
+        _ = terminate.recv() => {}
+        _ = interrupt.recv() => {}
+    }
     server.draining.cancel();
     Ok(serving.await?)
 }

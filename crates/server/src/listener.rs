@@ -22,8 +22,6 @@ const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 /// they never send a write into a connection that we are closing.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(100);
 const PING_EVERY: Duration = Duration::from_secs(30);
-/// Below a pod's default grace period of 30 s, with room for the shutdown delay.
-const DRAIN_TIMEOUT: Duration = Duration::from_secs(20);
 const MAX_CONNECTIONS: usize = 8192;
 const MAX_HEADER_BYTES: u32 = 256 << 10;
 
@@ -51,7 +49,7 @@ pub async fn serve(server: Arc<Server>, socket: TcpListener, acceptor: TlsAccept
     }
     drop(socket);
     connections.close();
-    if timeout(DRAIN_TIMEOUT, connections.wait()).await.is_err() {
+    if timeout(filters::REQUEST_TIMEOUT, connections.wait()).await.is_err() {
         tracing::warn!(connections = connections.len(), "closing connections that did not finish in time");
     }
 }

@@ -37,6 +37,7 @@ struct ResponseLabels {
 pub struct Metrics {
     pub registry: Registry,
     pub rollout_updates: Counter,
+    pub terminated_watchers: Counter,
     requests: Family<ResponseLabels, Counter>,
     durations: Family<RequestLabels, Histogram>,
 }
@@ -53,7 +54,9 @@ impl Metrics {
             "Releases that this replica gave new settings",
             rollout_updates.clone(),
         );
-        Self { registry, rollout_updates, requests, durations }
+        let (terminated_watchers, help) = (Counter::default(), "Watchers that were dropped for not reading");
+        registry.register("apiserver_terminated_watchers", help, terminated_watchers.clone());
+        Self { registry, rollout_updates, terminated_watchers, requests, durations }
     }
 
     pub fn request(&self, server: &Server, context: &Context, code: u16, elapsed: Duration) {

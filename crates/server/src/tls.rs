@@ -60,14 +60,20 @@ impl Certificate {
     }
 }
 
+/// A file of credentials, without what editors put around them.
+pub fn read_text(file: &Path) -> anyhow::Result<String> {
+    Ok(std::fs::read_to_string(file)?.trim_start_matches('\u{feff}').trim().to_owned())
+}
+
 fn read_chain(file: &Path) -> anyhow::Result<Vec<CertificateDer<'static>>> {
-    CertificateDer::pem_file_iter(file)
-        .and_then(Iterator::collect)
+    read_text(file)
+        .and_then(|text| Ok(CertificateDer::pem_slice_iter(text.as_bytes()).collect::<Result<_, _>>()?))
         .with_context(|| format!("cannot read the certificate {}", file.display()))
 }
 
 fn certified(chain: Vec<CertificateDer<'static>>, key_file: &Path) -> anyhow::Result<CertifiedKey> {
-    let key = PrivateKeyDer::from_pem_file(key_file)
+    let key = read_text(key_file)
+        .and_then(|text| Ok(PrivateKeyDer::from_pem_slice(text.as_bytes())?))
         .with_context(|| format!("cannot read the private key {}", key_file.display()))?;
     CertifiedKey::from_der(chain, key, &provider())
         .with_context(|| format!("the private key {} and the certificate are no pair", key_file.display()))

@@ -59,6 +59,11 @@ impl Entry {
         self.key.split_once('/').unwrap_or_default()
     }
 
+    /// The release, encoded.
+    pub fn json(&self) -> &[u8] {
+        &self.release
+    }
+
     pub fn release(&self) -> Release {
         Release::parse(&self.release).expect("an entry holds what a release was encoded to")
     }

@@ -38,6 +38,8 @@ pub async fn follow_releases(server: Arc<Server>) {
             (Step::List, Ok(())) => (Step::Watch, false),
             // Our revision is no longer in the host's history, or, after a restore, not in it yet.
             (_, Err(error)) if matches!(error.code(), Some(410 | 504)) => (Step::List, true),
+            // A watch from a revision that a restored host has not reached is accepted, and stays silent.
+            (_, Err(HostError::Timeout)) => (Step::List, true),
             _ => (step, true),
         };
         step = next;

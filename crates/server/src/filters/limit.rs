@@ -18,12 +18,17 @@ use crate::request::{Request, Target, Verb};
 
 /// kube-apiserver's limit on a request's body.
 pub const MAX_BODY: usize = 3 << 20;
+/// A write of this weight or more waits only with others like it, so that everyday writes never queue behind one.
+pub const HEAVY: usize = 1 << 20;
 const MAX_WAIT: Duration = Duration::from_secs(10);
 
 /// The limits of one flow. A flow is a user, or all the service accounts of one namespace, since a tenant can make any
 /// number of those.
-const FLOW: Quota = Quota { requests: 32, admitted: 256, body_bytes: MAX_BODY + (1 << 20), watches: 2500 };
-const TOTAL: Quota = Quota { requests: 256, admitted: 2048, body_bytes: 16 << 20, watches: 20_000 };
+const FLOW: Quota =
+    Quota { requests: 32, admitted: 256, body_bytes: MAX_BODY + (1 << 20), light: 2 << 20, watches: 2500 };
+const TOTAL: Quota = Quota { requests: 256, admitted: 2048, body_bytes: 16 << 20, light: 8 << 20, watches: 20_000 };
+/// The weight of the heavy writes being served, for one flow and in all. A write that weighs more runs alone.
+const HEAVY_AT_ONCE: usize = 8 << 20;
 
 struct Quota {
     /// Requests being served.
@@ -32,6 +37,8 @@ struct Quota {
     admitted: usize,
     /// The bodies of the requests being served.
     body_bytes: usize,
+    /// The weight of the writes being served that are not heavy.
+    light: usize,
     watches: usize,
 }
 
@@ -39,6 +46,8 @@ struct Pool {
     requests: Arc<Semaphore>,
     admitted: Arc<Semaphore>,
     body_bytes: Arc<Semaphore>,
+    light: Arc<Semaphore>,
+    heavy: Arc<Semaphore>,
     watches: Arc<Semaphore>,
 }
 
@@ -48,7 +57,7 @@ pub struct Limits {
 }
 
 /// A request's share of the pools, until it is dropped.
-struct Ticket {
+pub struct Ticket {
     permits: Vec<OwnedSemaphorePermit>,
     pools: [Arc<Pool>; 2],
 }
@@ -60,6 +69,8 @@ impl Pool {
             requests: semaphore(quota.requests),
             admitted: semaphore(quota.admitted),
             body_bytes: semaphore(quota.body_bytes),
+            light: semaphore(quota.light),
+            heavy: semaphore(HEAVY_AT_ONCE),
             watches: semaphore(quota.watches),
         })
     }
@@ -78,6 +89,19 @@ impl Limits {
 
     pub fn watches_in_flight(&self) -> usize {
         TOTAL.watches - self.total.watches.available_permits()
+    }
+
+    /// Waits until there is room for a write whose documents take `weight` bytes when parsed.
+    pub async fn memory(&self, username: &str, weight: usize) -> Result<Ticket, ApiError> {
+        let mut ticket = self.ticket(username);
+        let wait = async {
+            for pool in &ticket.pools {
+                let lane = if weight < HEAVY { &pool.light } else { &pool.heavy };
+                ticket.permits.push(lane.clone().acquire_many_owned(weight.min(HEAVY_AT_ONCE) as u32).await.ok()?);
+            }
+            Some(ticket)
+        };
+        in_time(wait).await
     }
 
     fn ticket(&self, username: &str) -> Ticket {
@@ -121,9 +145,16 @@ impl Ticket {
     }
 }
 
+fn busy() -> ApiError {
+    ApiError::too_many_requests("Too many requests, please try again later.", 1)
+}
+
+async fn in_time(wait: impl Future<Output = Option<Ticket>>) -> Result<Ticket, ApiError> {
+    tokio::time::timeout(MAX_WAIT, wait).await.ok().flatten().ok_or_else(busy)
+}
+
 pub async fn limit(server: Arc<Server>, request: Request, next: Next) -> Outcome {
     let Target::Resource(target) = &*request.context.target else { return next.run(request).await };
-    let busy = || ApiError::too_many_requests("Too many requests, please try again later.", 1);
     let size = request.body.size_hint();
     if size.lower() > MAX_BODY as u64 {
         return Err(ApiError::too_large(format!("limit is {MAX_BODY}")));
@@ -136,7 +167,7 @@ pub async fn limit(server: Arc<Server>, request: Request, next: Next) -> Outcome
         _ => None,
     };
     let turn = ticket().take(|pool| &pool.admitted).ok_or_else(busy)?.wait_for_turn(body_bytes);
-    let _turn = tokio::time::timeout(MAX_WAIT, turn).await.ok().flatten().ok_or_else(busy)?;
+    let _turn = in_time(turn).await?;
 
     let response = next.run(request).await?;
     let Some(watch) = watch else { return Ok(response) };

@@ -11,7 +11,7 @@ use apps_machinery::ApiError;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use http::StatusCode;
-pub use limit::{Limits, MAX_BODY};
+pub use limit::{HEAVY, Limits, MAX_BODY};
 use tower::ServiceBuilder;
 use tower::layer::{LayerFn, layer_fn};
 
@@ -20,7 +20,7 @@ use crate::request::{Request, Target};
 use crate::{Server, routes};
 
 /// How long a request may take to get its response's head. A client's `timeout` parameter can only lower it.
-const REQUEST_TIMEOUT: Duration = Duration::from_secs(60);
+pub const REQUEST_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// The filters, outermost first.
 pub fn stack(server: &Arc<Server>) -> Next {

@@ -21,7 +21,8 @@ pub async fn observe(server: Arc<Server>, request: Request, next: Next) -> Outco
     let (context, started) = (request.context.clone(), Instant::now());
     let given_id = context.header(AUDIT_ID).filter(|id| id.len() <= 64);
     let audit_id = given_id.map_or_else(|| uuid::Uuid::new_v4().to_string(), str::to_owned);
-    let span = tracing::info_span!("request", audit_id);
+    // At the highest level, so that no log filter leaves a line without its ID.
+    let span = tracing::error_span!("request", audit_id);
 
     let outcome = contain(next.run(request)).instrument(span.clone()).await;
     let mut response = outcome.unwrap_or_else(|error| reply::failure(&error));

@@ -3,8 +3,10 @@
 mod metadata;
 mod releases;
 mod retell;
+mod token;
 
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
@@ -77,13 +79,16 @@ impl From<kube::Error> for HostError {
 
 impl Host {
     pub async fn connect(kubeconfig: Option<&Path>, layout: Layout) -> anyhow::Result<Self> {
-        let config = match kubeconfig {
+        let mut config = match kubeconfig {
             Some(path) => {
                 let file = Kubeconfig::read_from(path).with_context(|| format!("cannot read {}", path.display()))?;
                 kube::Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await?
             }
             None => kube::Config::incluster().context("not in a pod, and no --kubeconfig was given")?,
         };
+        // As in client-go, a token file counts for more than a token beside it.
+        let token = config.auth_info.token_file.take().map(|path| token::TokenFile::load(path.into())).transpose()?;
+        let token = token.map(Arc::new);
         // kube's own stack retries refusals, which is for our clients to decide, and leaves Nagle's algorithm on.
         let mut tcp = HttpConnector::new();
         tcp.enforce_http(false);
@@ -102,7 +107,7 @@ impl Host {
             .option_layer(config.auth_layer()?)
             .layer(config.extra_headers_layer()?)
             .map_err(BoxError::from)
-            .service(http);
+            .service_fn(move |request| token::send(token.clone(), http.clone(), request));
         Ok(Self { client: kube::Client::new(service, config.default_namespace), layout })
     }
 

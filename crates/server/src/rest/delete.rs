@@ -56,13 +56,12 @@ pub async fn delete_collection(call: &Call, body: Incoming) -> Outcome {
 
 async fn options(call: &Call, body: Incoming) -> Result<DeleteOptions, ApiError> {
     let bytes = body::read(body).await?;
-    let document = match bytes.is_empty() {
-        true => None,
-        false => Some(
-            body::decode(Encoding::of_request(call.context.header(CONTENT_TYPE).unwrap_or_default())?, &bytes)?.value,
-        ),
+    let parse = async {
+        let encoding = || Encoding::of_request(call.context.header(CONTENT_TYPE).unwrap_or_default());
+        let document = if bytes.is_empty() { None } else { Some(body::decode(encoding()?, &bytes)?.value) };
+        DeleteOptions::parse(call.context.query(), document.as_ref())
     };
-    let options = DeleteOptions::parse(call.context.query(), document.as_ref())?;
+    let options = call.weighed(&bytes, "", parse).await?;
     if options.propagation == Some(Propagation::Orphan) {
         call.context
             .warn(["orphaning spares the object's dependents, not its workloads: Flux uninstalls those".to_owned()]);
@@ -71,7 +70,7 @@ async fn options(call: &Call, body: Incoming) -> Result<DeleteOptions, ApiError>
 }
 
 async fn delete_one(call: &Call, name: &str, options: &DeleteOptions) -> Result<Attempt, ApiError> {
-    call.guaranteed(name, |release| attempt(call, name, options, release)).await
+    call.weighed(&[], name, call.guaranteed(name, |release| attempt(call, name, options, release))).await
 }
 
 async fn attempt(

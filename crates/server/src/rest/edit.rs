@@ -10,6 +10,7 @@ use apps_machinery::{ApiError, Resource, patch};
 use http::header::{CONTENT_TYPE, USER_AGENT};
 use serde_json::Value;
 
+use super::weight::check_spec;
 use super::{Call, body};
 use crate::request::Verb;
 
@@ -81,12 +82,16 @@ impl Edit {
     /// The pruned and defaulted object that the client asks for, with its managedFields.
     pub fn object(&self, call: &Call, old: Option<&Value>) -> Result<Value, ApiError> {
         let kind = &call.kind;
+        // Each step can multiply what the one before has made.
+        check_spec(&self.document, old)?;
         let mut object = match self.method {
             Method::Apply => kind.fields.apply(old, &self.document, &self.manager, self.options.force)?,
             _ => self.replacement(old)?,
         };
+        check_spec(&object, old)?;
         let Conformed { unknown, warnings } =
             kind.conform(&mut object, old).map_err(|why| self.undecodable(call, why))?;
+        check_spec(&object, old)?;
         self.check_type(call, &object)?;
         self.report(call, unknown)?;
         if self.options.field_validation != FieldValidation::Ignore {

@@ -12,6 +12,7 @@ mod scale;
 mod snapshot;
 mod store;
 mod watch;
+mod weight;
 mod write;
 
 use std::sync::Arc;

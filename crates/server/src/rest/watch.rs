@@ -8,7 +8,7 @@ use apps_machinery::ApiError;
 use apps_machinery::accept::Encoding;
 use apps_machinery::options::ListOptions;
 use bytes::Bytes;
-use tokio::sync::mpsc;
+use tokio::sync::mpsc::{self, error::SendTimeoutError};
 use tokio::time::{Instant, MissedTickBehavior};
 
 use super::Call;
@@ -21,7 +21,7 @@ use crate::reply::{self, JSON, Outcome, to_json};
 
 const BOOKMARK_EVERY: Duration = Duration::from_secs(60);
 /// A watcher that takes nothing for this long is dropped.
-const MAX_STALL: Duration = Duration::from_secs(30);
+const MAX_STALL: Duration = Duration::from_secs(15);
 const CHANGES_AT_ONCE: usize = 256;
 /// A larger object is sent from the cache's own buffer, not copied for each watcher.
 const COPY_UP_TO: usize = 16 << 10;
@@ -197,6 +197,10 @@ impl Watcher {
     }
 
     async fn send(&self, chunk: Bytes) -> Result<(), Ended> {
-        self.sender.send_timeout(chunk, MAX_STALL).await.map_err(|_| Ended)
+        let sent = self.sender.send_timeout(chunk, MAX_STALL).await;
+        if matches!(sent, Err(SendTimeoutError::Timeout(_))) {
+            self.server.metrics.terminated_watchers.inc();
+        }
+        sent.map_err(|_| Ended)
     }
 }

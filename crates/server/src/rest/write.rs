@@ -33,12 +33,14 @@ const SYSTEM_FIELDS: [&str; 5] =
 pub async fn write(call: Call, body: Incoming) -> Outcome {
     let presenter = Presenter::for_object(&call)?;
     let bytes = body::read(body).await?;
-    let edit = Edit::decode(&call, &bytes)?;
-    drop(bytes);
+    call.weighed(&bytes, &call.target.name, perform(&call, &presenter, &bytes)).await
+}
 
+async fn perform(call: &Call, presenter: &Presenter, body: &[u8]) -> Outcome {
+    let edit = Edit::decode(call, body)?;
     let Attempt { effect, object } = match edit.method {
-        Method::Create => create_named(&call, &edit).await?,
-        _ => call.guaranteed(&call.target.name, |release| attempt(&call, &edit, release)).await?,
+        Method::Create => create_named(call, &edit).await?,
+        _ => call.guaranteed(&call.target.name, |release| attempt(call, &edit, release)).await?,
     };
     Ok(match (&call.kind.scaling, effect) {
         (Some(scaling), _) if call.is_scale() => presenter.plain(StatusCode::OK, &scaling.scale(&json!(object))),
