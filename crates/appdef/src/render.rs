@@ -117,13 +117,20 @@ fn from_cluster(objects: &[Manifest], settings: &Settings, connection: &Connecti
 
 fn render(object: &Manifest, kinds: &Kinds, namespace: &str, validate: Validate) -> Result<Value, ApiError> {
     let name = object.text_at("/kind");
-    let kind = kinds.get(name).ok_or_else(|| ApiError::bad_request(format!("no definition has the kind {name}")))?;
+    let kind = kinds.get(name).ok_or_else(|| {
+        let similar = kinds.keys().find(|known| known.eq_ignore_ascii_case(name));
+        let hint = similar.map(|known| format!("; did you mean {known}?")).unwrap_or_default();
+        ApiError::bad_request(format!("no definition has the kind {name}{hint}"))
+    })?;
     if object.value["apiVersion"] != kind.resource.api_version() {
         return Err(ApiError::bad_request(format!("the apiVersion of {name} is {}", kind.resource.api_version())));
     }
     let warn = |warning: &String| terminal::warning(object.cite(&[], None, warning));
 
     let mut document = Decoded { value: object.value.clone(), duplicates: object.duplicates.clone() };
+    if document.value["metadata"].is_null() {
+        document.value["metadata"] = json!({});
+    }
     if object.text_at("/metadata/namespace").is_empty()
         && let Some(metadata) = document.value["metadata"].as_object_mut()
     {
