@@ -1,6 +1,6 @@
 //! A definition, compiled once into everything that serving its kind takes.
 
-use apps_machinery::managed::FieldManager;
+use apps_machinery::managed::{Emptied, FieldManager};
 use apps_machinery::table::Columns;
 use apps_machinery::text::quote;
 use apps_machinery::{Resource, names};
@@ -78,9 +78,11 @@ impl Kind {
             kind: kind.clone(),
             plural: plural.clone(),
         };
+        // Under Helm's rules a null removes the chart's own values at that key.
+        let emptied = if definition.spec.application.values_schema.is_some() { Emptied::Empty } else { Emptied::Null };
         Ok(Self {
             policies: Policies::new(settings.admission_posture, &definition.spec.policies),
-            fields: FieldManager::new(&resource, schema.shape()),
+            fields: FieldManager::new(&resource, schema.shape()).leaving(emptied),
             columns: presentation::columns(&[]).expect("the built-in columns are valid"),
             layout: Layout::new(&settings.group),
             prefix: definition.spec.release.prefix.clone(),

@@ -1,6 +1,7 @@
 //! Other views of an object: its row in `kubectl get`, and its Scale.
 
 use apps_machinery::decode;
+use apps_machinery::field::FieldError;
 use apps_machinery::table::Columns;
 use k8s_openapi::api::autoscaling::v1::{Scale, ScaleSpec, ScaleStatus};
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceColumnDefinition;
@@ -64,6 +65,17 @@ impl Scaling {
     /// The object's replicas, if it or the chart has a number there.
     pub fn replicas(&self, object: &Value) -> Option<i64> {
         at(object, &self.path).map_or(self.chart_default, Value::as_i64)
+    }
+
+    /// Refuses new replicas that a Scale could not hold.
+    pub(crate) fn validate(&self, object: &Value, old: Option<&Value>) -> Option<FieldError> {
+        let count = at(object, &self.path).filter(|count| Some(*count) != old.and_then(|old| at(old, &self.path)))?;
+        let why = match count.as_i64()? {
+            ..0 => "should be a non-negative integer".to_owned(),
+            count if i32::try_from(count).is_err() => format!("should be less than or equal to {}", i32::MAX),
+            _ => return None,
+        };
+        Some(FieldError::invalid(format!(".{}", self.path.join(".")), count, why))
     }
 
     /// The object's Scale. Flux counts no pods, so its status is always zero, as for a CRD that reports none.

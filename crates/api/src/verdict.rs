@@ -103,6 +103,7 @@ impl Kind {
             errors.push(FieldError::type_invalid("spec", spec, "must be an object: it is the chart's values"));
         }
         errors.extend(schema_errors);
+        errors.extend(self.scaling.as_ref().and_then(|scaling| scaling.validate(object, old)));
         let old_spec = old.and_then(|old| old.get("spec"));
         let mut findings =
             spec.map(|spec| policy::check(&self.schema, &self.policies, spec, old_spec)).unwrap_or_default();
@@ -154,7 +155,8 @@ impl Kind {
         };
         let mut errors = Vec::new();
         if let Some(base) = &metadata.generate_name {
-            let faults = names::dns1035_label(&base.strip_suffix('-').map_or(base.clone(), |stem| format!("{stem}a")));
+            // Judged by a name made from it, since a long one is cut to fit.
+            let faults = names::dns1035_label(&meta::generate_name(base, self.max_name_len()));
             errors
                 .extend(faults.into_iter().map(|fault| FieldError::invalid_str("metadata.generateName", base, fault)));
         }

@@ -2,6 +2,7 @@
 
 use std::convert::Infallible;
 
+use apps_machinery::accept::{Encoding, negotiate};
 use apps_machinery::{ApiError, text};
 use bytes::Bytes;
 use futures::{Stream, StreamExt};
@@ -35,9 +36,13 @@ pub fn stream(content_type: &'static str, chunks: impl Stream<Item = Bytes> + Se
     with_head(StatusCode::OK, content_type, BodyExt::boxed_unsync(body))
 }
 
-pub fn failure(error: &ApiError) -> Response {
-    let mut response =
-        json(StatusCode::from_u16(error.code()).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR), error.status());
+/// `accept` is the request's header. Where it cannot be met, the answer is JSON.
+pub fn failure(error: &ApiError, accept: &str) -> Response {
+    let code = StatusCode::from_u16(error.code()).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+    let mut response = match negotiate(accept).unwrap_or_default().encoding {
+        Encoding::Json => json(code, error.status()),
+        Encoding::Yaml => bytes(code, Encoding::Yaml.media_type(), to_yaml(error.status())),
+    };
     if let Some(seconds) = error.retry_after() {
         response.headers_mut().insert(RETRY_AFTER, seconds.into());
     }
@@ -46,6 +51,10 @@ pub fn failure(error: &ApiError) -> Response {
 
 pub fn to_json(value: &impl Serialize) -> Vec<u8> {
     serde_json::to_vec(value).expect("API types have string keys")
+}
+
+pub fn to_yaml(value: &impl Serialize) -> Vec<u8> {
+    serde_saphyr::to_string(value).expect("JSON is YAML").into_bytes()
 }
 
 fn with_head(code: StatusCode, content_type: &'static str, body: UnsyncBoxBody<Bytes, Infallible>) -> Response {

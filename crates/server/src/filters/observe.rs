@@ -7,7 +7,7 @@ use std::time::Instant;
 use apps_machinery::ApiError;
 use futures::FutureExt;
 use http::HeaderValue;
-use http::header::{CACHE_CONTROL, X_CONTENT_TYPE_OPTIONS};
+use http::header::{ACCEPT, CACHE_CONTROL, X_CONTENT_TYPE_OPTIONS};
 use tracing::Instrument;
 
 use super::Next;
@@ -25,7 +25,8 @@ pub async fn observe(server: Arc<Server>, request: Request, next: Next) -> Outco
     let span = tracing::error_span!("request", audit_id);
 
     let outcome = contain(next.run(request)).instrument(span.clone()).await;
-    let mut response = outcome.unwrap_or_else(|error| reply::failure(&error));
+    let mut response =
+        outcome.unwrap_or_else(|error| reply::failure(&error, context.header(ACCEPT).unwrap_or_default()));
     let headers = response.headers_mut();
     reply::add_warnings(headers, &context.warnings.lock());
     headers.insert(CACHE_CONTROL, HeaderValue::from_static("no-cache, private"));

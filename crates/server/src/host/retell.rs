@@ -12,7 +12,9 @@ const PLURAL: &str = "helmreleases";
 impl HostError {
     /// Whether the release was changed since we read it.
     pub fn is_conflict(&self) -> bool {
-        matches!(self, Self::Refused(status) if status.reason.as_deref() == Some("Conflict") && is_about(status, PLURAL))
+        let Self::Refused(status) = self else { return false };
+        // A delete's precondition names the kind, and an update's the plural.
+        status.reason.as_deref() == Some("Conflict") && (is_about(status, PLURAL) || is_about(status, "HelmRelease"))
     }
 
     /// Whether the host says that the release does not exist, and not just that it does not know the path.

@@ -1,10 +1,10 @@
 //! delete and deletecollection.
 
 use apps_api::Release;
-use apps_machinery::ApiError;
 use apps_machinery::accept::Encoding;
 use apps_machinery::meta::{FOREGROUND_FINALIZER, ORPHAN_FINALIZER};
 use apps_machinery::options::{DeleteOptions, ListOptions, Propagation};
+use apps_machinery::{ApiError, Resource};
 use futures::StreamExt;
 use http::StatusCode;
 use http::header::CONTENT_TYPE;
@@ -81,7 +81,11 @@ async fn attempt(
 ) -> Result<Attempt, Setback> {
     let release = release.ok_or_else(|| ApiError::not_found(&call.kind.resource, name))?;
     let old = call.kind.read(&release);
-    check_preconditions(&old.metadata, options).map_err(|why| ApiError::conflict(&call.kind.resource, name, why))?;
+    check_preconditions(&old.metadata, options).map_err(|why| {
+        // kube-apiserver names the kind where the plural belongs.
+        let resource = &call.kind.resource;
+        ApiError::conflict(&Resource { plural: resource.kind.clone(), ..resource.clone() }, name, why)
+    })?;
     call.admit_delete(&serde_json::json!(old), options).await?;
 
     let mut new = old.clone();

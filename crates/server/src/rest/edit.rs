@@ -11,6 +11,7 @@ use http::header::{CONTENT_TYPE, USER_AGENT};
 use serde_json::Value;
 
 use super::weight::check_spec;
+use super::write::clear_system_fields;
 use super::{Call, body};
 use crate::request::Verb;
 
@@ -98,6 +99,9 @@ impl Edit {
             call.context.warn(warnings);
         }
         call.check_place(&mut object["metadata"])?;
+        if self.method == Method::Create {
+            clear_system_fields(&mut object["metadata"]);
+        }
         if self.method != Method::Apply {
             kind.fields.update(old, &mut object, &self.manager);
         }
@@ -119,19 +123,11 @@ impl Edit {
         match self.method {
             Method::Create | Method::Replace => call.kind.undecodable(why),
             Method::Apply => ApiError::bad_request(format!("error strict decoding YAML: {why}")),
-            Method::JsonPatch | Method::MergePatch => {
-                let nothing = Resource {
-                    group: String::new(),
-                    version: String::new(),
-                    kind: String::new(),
-                    plural: String::new(),
-                };
-                ApiError::invalid(
-                    &nothing,
-                    "",
-                    vec![FieldError::invalid_str("patch", &self.document.to_string(), why.to_string())],
-                )
-            }
+            Method::JsonPatch | Method::MergePatch => ApiError::invalid(
+                &Resource::default(),
+                "",
+                vec![FieldError::invalid_str("patch", &self.document.to_string(), why.to_string())],
+            ),
         }
     }
 
@@ -148,7 +144,8 @@ impl Edit {
             )))
         } else if kind != resource.kind {
             let wrong = FieldError::invalid_str("kind", kind, format!("must be {}", resource.kind));
-            Err(ApiError::invalid(resource, object["metadata"]["name"].as_str().unwrap_or_default(), vec![wrong]))
+            let named = Resource { kind: apps_machinery::text::cut(kind).into(), ..resource.clone() };
+            Err(ApiError::invalid(&named, object["metadata"]["name"].as_str().unwrap_or_default(), vec![wrong]))
         } else {
             Ok(())
         }

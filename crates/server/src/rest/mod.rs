@@ -58,6 +58,7 @@ pub async fn handle(server: Arc<Server>, target: ResourceRequest, request: Reque
         (Verb::Get, _) => get::get(&call).await,
         (Verb::Create, Subresource::None) if !named => write::write(call, body).await,
         (Verb::Update | Verb::Patch, Subresource::None | Subresource::Scale) if named => write::write(call, body).await,
+        (Verb::Update | Verb::Patch, _) if !named => Err(ApiError::bad_request("name must be provided")),
         (Verb::Delete, Subresource::None) => delete::delete(&call, body).await,
         (Verb::DeleteCollection, _) => delete::delete_collection(&call, body).await,
         (verb, _) => Err(ApiError::method_not_supported(&call.kind.resource, verb.as_str())),

@@ -17,7 +17,7 @@ use super::Call;
 use super::chunks::{self, CHUNK};
 use crate::cache::{Entry, View};
 use crate::catalog::Served;
-use crate::reply::{self, Response, to_json};
+use crate::reply::{self, Response, to_json, to_yaml};
 
 #[derive(Clone)]
 pub struct Presenter {
@@ -54,10 +54,8 @@ impl Presenter {
         };
         let gzip =
             call.context.header(ACCEPT_ENCODING).is_some_and(|list| list.split(',').any(|name| name.trim() == "gzip"));
-        let partial = format!(
-            r#"{{"kind":"PartialObjectMetadata","apiVersion":"{}","metadata":"#,
-            accepted.meta_version
-        );
+        let partial =
+            format!(r#"{{"kind":"PartialObjectMetadata","apiVersion":"{}","metadata":"#, accepted.meta_version);
         Ok(Self { kind: call.kind.clone(), accepted, include, gzip, partial: partial.into() })
     }
 
@@ -202,8 +200,4 @@ impl Presenter {
 
 fn parsed(json: &[u8]) -> Value {
     serde_json::from_slice(json).expect("we have just written this JSON")
-}
-
-fn to_yaml(value: &impl Serialize) -> Vec<u8> {
-    serde_saphyr::to_string(value).expect("JSON is YAML").into_bytes()
 }

@@ -1,7 +1,6 @@
 //! The scale subresource. A write to it is an update of the object, on the same path as any other.
 
 use apps_api::Scaling;
-use apps_machinery::field::FieldError;
 use apps_machinery::managed::ScaleWrite;
 use apps_machinery::{ApiError, patch};
 use http::StatusCode;
@@ -52,11 +51,6 @@ pub async fn object(call: &Call, scaling: &Scaling, edit: &Edit, old: &Value) ->
         Scale::deserialize(&document).map_err(|why| ApiError::internal(format!("after mutating admission: {why}")))?;
 
     let replicas = scale.spec.and_then(|spec| spec.replicas).unwrap_or_default();
-    if replicas < 0 {
-        let path = format!(".{}", scaling.path.join("."));
-        let negative = FieldError::invalid(path, &replicas.into(), "should be a non-negative integer");
-        return Err(ApiError::invalid(&call.kind.resource, &call.target.name, vec![negative]));
-    }
     let mut object = old.clone();
     scaling.set(&mut object, replicas);
     call.kind.apply_defaults(&mut object["spec"]);

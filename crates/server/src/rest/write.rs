@@ -60,10 +60,21 @@ async fn create_named(call: &Call, edit: &Edit) -> Result<Attempt, ApiError> {
                 let name = error.status().details.as_ref().and_then(|details| details.name.as_deref());
                 return Err(ApiError::generate_name_conflict(&call.kind.resource, name.unwrap_or_default()));
             }
-            Err(Setback::Stale(error) | Setback::Refused(error) | Setback::Failed(error)) => return Err(error),
+            Err(Setback::Stale(error)) => return Err(explain_taken(call, edit, error).await),
+            Err(Setback::Refused(error) | Setback::Failed(error)) => return Err(error),
             Ok(created) => return Ok(created),
         }
     }
+}
+
+/// Says so when the object that has the name is on its way out.
+async fn explain_taken(call: &Call, edit: &Edit, error: ApiError) -> ApiError {
+    let holder = call.fetch(edit.document["metadata"]["name"].as_str().unwrap_or_default()).await.ok().flatten();
+    let mut status = error.into_status();
+    if holder.is_some_and(|release| call.kind.read(&release).metadata.deletion_timestamp.is_some()) {
+        status.message = status.message.map(|message| format!("object is being deleted: {message}"));
+    }
+    status.into()
 }
 
 async fn attempt(call: &Call, edit: &Edit, release: Option<Release>) -> Result<Attempt, Setback> {
@@ -94,17 +105,18 @@ async fn create(call: &Call, edit: &Edit) -> Result<Attempt, Setback> {
 
     let metadata = &mut object["metadata"];
     if let (Method::Apply, Some(uid)) = (edit.method, metadata["uid"].as_str()) {
-        let why = format!("uid mismatch: the provided object specified UID {uid}, and no existing object was found");
+        let why = format!("uid mismatch: the provided object specified uid {uid}, and no existing object was found");
         return Err(ApiError::conflict(resource, &call.target.name, why).into());
     }
     let versioned =
         edit.method == Method::Create && metadata["resourceVersion"].as_str().is_some_and(|text| text != "0");
-    SYSTEM_FIELDS.into_iter().for_each(|field| set(metadata, field, None));
-    call.context.warn(meta::dedup_owner_references(metadata, false));
+    clear_system_fields(metadata);
+    call.context.warn(meta::dedup_owner_references(metadata, edit.method == Method::Apply));
     call.mutate(edit, &mut object, None).await?;
 
     let metadata = &mut object["metadata"];
-    SYSTEM_FIELDS.into_iter().chain(["resourceVersion"]).for_each(|field| set(metadata, field, None));
+    clear_system_fields(metadata);
+    set(metadata, "resourceVersion", None);
     // Rules and validating admission see stand-ins. The real ones follow from the release.
     metadata["uid"] = uuid::Uuid::new_v4().to_string().into();
     metadata["creationTimestamp"] = json!(Time(jiff::Timestamp::now()));
@@ -130,7 +142,7 @@ async fn update(call: &Call, edit: &Edit, release: Release) -> Result<Attempt, S
     };
 
     check_preconditions(call, edit, &object["metadata"], &old["metadata"])?;
-    call.context.warn(meta::dedup_owner_references(&mut object["metadata"], false));
+    call.context.warn(meta::dedup_owner_references(&mut object["metadata"], edit.method != Method::Replace));
     if !call.is_scale() {
         call.mutate(edit, &mut object, Some(&old)).await?;
         check_preconditions(call, edit, &object["metadata"], &old["metadata"])?;
@@ -166,6 +178,10 @@ fn check_preconditions(call: &Call, edit: &Edit, new: &Value, old: &Value) -> Re
         given if given.parse::<u64>().is_ok() => Err(ApiError::conflict(resource, name, MODIFIED)),
         given => Err(ApiError::new(500, "", format!("strconv.ParseUint: parsing {}: invalid syntax", quote(given)))),
     }
+}
+
+pub fn clear_system_fields(metadata: &mut Value) {
+    SYSTEM_FIELDS.into_iter().for_each(|field| set(metadata, field, None));
 }
 
 /// What a client cannot change, or may leave out.
