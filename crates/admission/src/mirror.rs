@@ -6,8 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::StreamExt;
-use kube::api::{Api, ApiResource, DynamicObject};
-use kube::runtime::watcher::{self, Event};
+use kube::api::{Api, ApiResource, DynamicObject, ListParams, WatchEvent, WatchParams};
 use parking_lot::RwLock;
 use serde_json::Value;
 use tokio::sync::watch;
@@ -17,6 +16,16 @@ const FIRST_PAUSE: Duration = Duration::from_millis(100);
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
 /// How often to look for an optional kind. It comes with an upgrade of the cluster.
 const OPTIONAL_KIND_PAUSE: Duration = Duration::from_secs(30);
+/// The host ends a watch after 290 s. One that lasts longer is on a dead connection.
+const LONGEST_WATCH: Duration = Duration::from_secs(300);
+const PAGE: u32 = 500;
+
+/// Kubernetes 1.30 leaves `items` out of an empty list of admission policies, which kube's own watcher cannot read.
+#[derive(serde::Deserialize)]
+struct Page {
+    metadata: kube::core::ListMeta,
+    items: Option<Vec<DynamicObject>>,
+}
 
 /// What to watch.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -148,34 +157,87 @@ impl<T> Feeder<T> {
             None => Api::all_with(self.client.clone(), resource),
         };
         let escape = |name: &str| name.replace('\\', r"\\").replace(',', r"\,").replace('=', r"\=");
-        let config = watcher::Config {
+        let params = ListParams {
             label_selector: self.source.labels.clone(),
             field_selector: self.source.name.as_ref().map(|name| format!("metadata.name={}", escape(name))),
-            ..watcher::Config::default()
+            limit: Some(PAGE),
+            ..ListParams::default()
         };
-        let (mut events, mut listed) = (pin!(watcher::watcher(api, config)), Objects::new());
-        while let Some(event) = events.next().await {
-            match event {
-                Ok(Event::Init) => listed.clear(),
-                Ok(Event::InitApply(object)) => drop(self.put(&mut listed, resource, object, true)),
-                Ok(Event::InitDone) => {
-                    *self.objects.write() = std::mem::take(&mut listed);
-                    self.state.send_replace(State::Loaded { namespaced });
-                    self.pause = FIRST_PAUSE;
-                }
-                Ok(Event::Apply(object)) => self.change(resource, object, true),
-                Ok(Event::Delete(object)) => self.change(resource, object, false),
-                Err(watcher::Error::InitialListFailed(error) | watcher::Error::WatchStartFailed(error)) => {
+        let mut resume = None;
+        loop {
+            let step = match &mut resume {
+                None => self.list(&api, params.clone(), resource, namespaced).await.map(|at| resume = Some(at)),
+                Some(revision) => self.watch(&api, &params, resource, revision).await,
+            };
+            match step {
+                Ok(()) => self.pause = FIRST_PAUSE,
+                Err(error) if has_code(&error, 410) => resume = None,
+                Err(error) => {
                     self.fail(describe(&error)).await;
                     if has_code(&error, 404) {
                         return;
                     }
+                    // The host is behind our revision, as after a restore, and a watch from there would never start.
+                    resume = resume.filter(|_| !has_code(&error, 504));
                 }
-                // The watcher lists again by itself.
-                Err(watcher::Error::WatchError(status)) if status.code == 410 => {}
-                Err(error) => self.fail(error.to_string()).await,
             }
         }
+    }
+
+    /// Replaces all objects, and returns their revision.
+    async fn list(
+        &self,
+        api: &Api<DynamicObject>,
+        mut params: ListParams,
+        resource: &ApiResource,
+        namespaced: bool,
+    ) -> kube::Result<String> {
+        let (mut listed, requests) = (Objects::new(), kube::core::Request::new(api.resource_url()));
+        loop {
+            let page: Page = self.client.request(requests.list(&params).map_err(kube::Error::BuildRequest)?).await?;
+            for object in page.items.into_iter().flatten() {
+                self.put(&mut listed, resource, object, true);
+            }
+            params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
+            if params.continue_token.is_none() {
+                *self.objects.write() = listed;
+                self.state.send_replace(State::Loaded { namespaced });
+                return Ok(page.metadata.resource_version.unwrap_or_default());
+            }
+        }
+    }
+
+    /// Follows one watch to its end, and keeps `revision` at what has been seen.
+    async fn watch(
+        &self,
+        api: &Api<DynamicObject>,
+        list: &ListParams,
+        resource: &ApiResource,
+        revision: &mut String,
+    ) -> kube::Result<()> {
+        let (label_selector, field_selector) = (list.label_selector.clone(), list.field_selector.clone());
+        let params = WatchParams { label_selector, field_selector, ..WatchParams::default() };
+        let follow = async {
+            let mut events = pin!(api.watch(&params, revision).await?);
+            while let Some(event) = events.next().await {
+                let (object, exists) = match event? {
+                    WatchEvent::Added(object) | WatchEvent::Modified(object) => (object, true),
+                    WatchEvent::Deleted(object) => (object, false),
+                    WatchEvent::Bookmark(bookmark) => {
+                        *revision = bookmark.metadata.resource_version;
+                        continue;
+                    }
+                    WatchEvent::Error(status) => return Err(kube::Error::Api(status)),
+                };
+                *revision = object.metadata.resource_version.clone().unwrap_or_default();
+                self.change(resource, object, exists);
+            }
+            Ok(())
+        };
+        let ended = tokio::time::timeout(LONGEST_WATCH, follow).await.unwrap_or(Ok(()));
+        // A host that is shutting down ends every watch at once.
+        tokio::time::sleep(FIRST_PAUSE).await;
+        ended
     }
 
     fn change(&self, resource: &ApiResource, object: DynamicObject, exists: bool) {
