@@ -69,7 +69,7 @@ fn lint(manifest: &Manifest, claims: &mut Claims) -> Vec<Line> {
         file: manifest.file.to_string(),
         position: Some(manifest.locate(&finding.field, finding.inside)),
         severity: finding.severity,
-        definition: Some(manifest.text_at("/metadata/name").to_owned()),
+        definition: Some(manifest.text_at("/metadata/name").to_owned()).filter(|name| !name.is_empty()),
         message: finding.message,
     };
     checked.remarks.into_iter().map(line).collect()

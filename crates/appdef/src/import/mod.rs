@@ -112,7 +112,7 @@ impl Shape {
             subschemas::edit(&mut schema, |keywords| keywords.retain(|keyword, value| !is_prose(keyword, value)));
         }
         let readable = format!("{schema:#}\n");
-        if self.is_compact() || readable.len() > size::CLIENT_SIDE_APPLY / 2 { schema.to_string() } else { readable }
+        if self.is_compact() || readable.len() > size::CLIENT_SIDE_APPLY / 2 { format!("{schema}\n") } else { readable }
     }
 }
 

@@ -83,7 +83,9 @@ impl Chart {
             let text = text(name)?.ok_or_else(|| finding!("{folder}{name} is missing, so this is not a chart"))?;
             let value =
                 decode::yaml(text.as_bytes()).map_err(|error| malformed(&format!("{folder}{name}"), error))?.value;
-            Ok(Option::deserialize(value).map_err(|error| finding!("{folder}{name}: {error}"))?.unwrap_or_default())
+            Ok(serde_path_to_error::deserialize::<_, Option<_>>(value)
+                .map_err(|error| finding!("{folder}{name}: {error}"))?
+                .unwrap_or_default())
         };
         let Metadata { name, version, mut dependencies } = metadata("Chart.yaml")?;
         if files.contains_key("requirements.yaml") {
