@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use apps_api::definition::{Claims, Problem};
 
+use super::Definitions;
 use super::registered::{Registered, Served};
 
 /// A definition, and what became of its claims.
@@ -17,14 +18,15 @@ pub struct Listing {
     pub problem: Option<Problem>,
 }
 
-/// The older definition wins. Only a served definition gets `finalizer`, which so keeps a kind that may have objects
-/// from being displaced, and settles the order of two that were created within one second.
-pub fn settle(definitions: impl Iterator<Item = Arc<Registered>>, finalizer: &str) -> Vec<Listing> {
+/// The older definition wins. Only a served definition gets the finalizer, which so keeps a kind that may have objects
+/// from being displaced. Timestamps are in seconds, so the revision at which a definition was first seen breaks ties.
+pub fn settle(definitions: impl Iterator<Item = Arc<Registered>>, keys: &Definitions) -> Vec<Listing> {
     let mut definitions: Vec<_> = definitions.collect();
     definitions.sort_by_cached_key(|definition| {
-        let (meta, new) = (&definition.metadata, !definition.has_finalizer(finalizer));
-        let revision = meta.resource_version.as_ref().filter(|_| new).and_then(|text| text.parse::<u64>().ok());
-        (new, meta.creation_timestamp.clone(), revision, meta.name.clone())
+        let meta = &definition.metadata;
+        let revision = definition.annotation(&keys.first_revision).or(meta.resource_version.as_deref());
+        let revision = revision.and_then(|text| text.parse::<u64>().ok());
+        (!definition.has_finalizer(&keys.finalizer), meta.creation_timestamp.clone(), revision, meta.name.clone())
     });
 
     let mut claims = Claims::default();

@@ -49,6 +49,8 @@ pub struct Definitions {
     pub api: kube::Api<DynamicObject>,
     /// Keeps a definition until its objects are gone.
     pub finalizer: String,
+    /// The annotation with the resourceVersion that a definition had when a server first saw it.
+    pub first_revision: String,
     group: String,
     catalog: watch::Sender<Arc<Catalog>>,
 }
@@ -61,6 +63,7 @@ impl Definitions {
         Self {
             api: kube::Api::all_with(client, &ApiResource::from_gvk(&kind)),
             finalizer: format!("{}/applications", settings.definitions_group),
+            first_revision: format!("{}/first-revision", settings.definitions_group),
             group: settings.group.clone(),
             catalog: watch::Sender::new(Arc::new(empty)),
         }
@@ -98,7 +101,7 @@ impl Definitions {
     }
 
     fn publish(&self, definitions: &BTreeMap<String, Arc<Registered>>) {
-        let listings = claims::settle(definitions.values().cloned(), &self.finalizer);
+        let listings = claims::settle(definitions.values().cloned(), self);
         let served = || {
             listings.iter().enumerate().filter_map(|(index, listing)| Some((index, listing.kind.as_ref()?, listing)))
         };

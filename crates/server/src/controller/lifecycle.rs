@@ -1,4 +1,4 @@
-//! A definition's finalizer and baseline.
+//! A definition's finalizer, and the server's annotations on it.
 
 use std::time::{Duration, Instant};
 
@@ -63,7 +63,11 @@ pub fn metadata_patch(
     let key = Baseline::key(&server.config.settings.definitions_group);
     let stored = definition.annotation(&key).and_then(|text| serde_json::from_str(text).ok());
     if baseline.is_some() && baseline != stored.as_ref() {
-        patch["annotations"] = json!({key: json!(baseline).to_string()});
+        patch["annotations"][key] = json!(baseline).to_string().into();
+    }
+    let key = &server.definitions.first_revision;
+    if definition.annotation(key).is_none() {
+        patch["annotations"][key] = definition.metadata.resource_version.clone().into();
     }
     (!patch.is_null()).then_some(patch)
 }
