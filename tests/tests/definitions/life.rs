@@ -17,11 +17,16 @@ fn a_new_kind_works_on_every_replica_with_no_waiting() {
         replica.admin.post(&kind.collection(&namespace), &kind.object(name, json!({"size": 9}))).expect(201);
     }
     assert_eq!(condition(&CLUSTER, "barrel", "Established", "Served")["status"], "True");
-    wait_until("kubectl explains it", || CLUSTER.kubectl(&["explain", "barrels.spec.size"]).output().stdout.contains("In litres."));
+    wait_until("kubectl explains it", || {
+        CLUSTER.kubectl(&["explain", "barrels.spec.size"]).output().stdout.contains("In litres.")
+    });
     let row = CLUSTER.kubectl(&["get", "applicationdefinitions", "barrel", "--no-headers"]).ok();
     assert_eq!(row.split_whitespace().take(4).collect::<Vec<_>>(), ["barrel", "Barrel", "True", "Served"]);
 
-    CLUSTER.admin.merge_patch(&CLUSTER.definition_path("barrel"), &json!({"spec": definition("Barrel", &sized(5))["spec"]})).ok();
+    CLUSTER
+        .admin
+        .merge_patch(&CLUSTER.definition_path("barrel"), &json!({"spec": definition("Barrel", &sized(5))["spec"]}))
+        .ok();
     for replica in &CLUSTER.replicas {
         let path = format!("{}?dryRun=All", kind.collection(&namespace));
         wait_until("the edit is live", || replica.admin.post(&path, &kind.object("c", json!({"size": 9}))).code == 422);
@@ -31,11 +36,19 @@ fn a_new_kind_works_on_every_replica_with_no_waiting() {
 #[test]
 fn a_broken_definition_leaves_its_objects_reachable_also_after_a_restart() {
     let cluster = Cluster::start();
-    let kinds = cluster.define_all(&[definition("Broken", &sized(9)), definition("Sound", &sized(9)), definition("Blank", &Value::Null)]);
+    let kinds = cluster.define_all(&[
+        definition("Broken", &sized(9)),
+        definition("Sound", &sized(9)),
+        definition("Blank", &Value::Null),
+    ]);
     let (admin, namespace) = (&cluster.admin, cluster.namespace());
     let create = |kind: &Kind, name| admin.post(&kind.collection(&namespace), &kind.object(name, json!({"size": 1})));
     create(&kinds[0], "a").expect(201);
-    let set_schema = |name, text: &str| admin.merge_patch(&cluster.definition_path(name), &json!({"spec": {"application": {"openAPISchema": text}}})).ok();
+    let set_schema = |name, text: &str| {
+        admin
+            .merge_patch(&cluster.definition_path(name), &json!({"spec": {"application": {"openAPISchema": text}}}))
+            .ok()
+    };
     set_schema("broken", "{\"type\": ");
     set_schema("blank", "");
     let established = condition(&cluster, "broken", "Established", "InvalidSchema");
@@ -61,10 +74,26 @@ fn each_fault_in_a_definition_is_named_in_its_status() {
     let faults = [
         (release(json!({"template": {"releaseName": "x"}})), "InvalidRelease", "template.releaseName may not be set"),
         (release(json!({"template": {"suspend": true}})), "InvalidRelease", "template.suspend may not be set"),
-        (release(json!({"template": {"serviceAcountName": "x"}})), "InvalidRelease", "did you mean \"serviceAccountName\""),
-        (release(json!({"labels": {"apps.example.io/application.kind": "X"}})), "InvalidRelease", "the server uses this key"),
-        (json!({"metadata": {"annotations": {"release.cozystack.io/helm-install-timeout": "soon"}}}), "InvalidRelease", "\"soon\" is not"),
-        (application(json!({"printerColumns": [{"name": "A", "type": "string", "jsonPath": "spec["}]})), "InvalidApplication", "column \"A\""),
+        (
+            release(json!({"template": {"serviceAcountName": "x"}})),
+            "InvalidRelease",
+            "did you mean \"serviceAccountName\"",
+        ),
+        (
+            release(json!({"labels": {"apps.example.io/application.kind": "X"}})),
+            "InvalidRelease",
+            "the server uses this key",
+        ),
+        (
+            json!({"metadata": {"annotations": {"release.cozystack.io/helm-install-timeout": "soon"}}}),
+            "InvalidRelease",
+            "\"soon\" is not",
+        ),
+        (
+            application(json!({"printerColumns": [{"name": "A", "type": "string", "jsonPath": "spec["}]})),
+            "InvalidApplication",
+            "column \"A\"",
+        ),
         (application(json!({"hints": [{"path": ".nothing", "schema": {"minimum": 1}}]})), "InvalidSchema", "nothing"),
         (application(json!({"validations": [{"rule": "self.((("}]})), "InvalidSchema", "validations[0]"),
         (application(json!({"plural": "watch"})), "InvalidNames", "spec.application.plural"),
@@ -82,7 +111,10 @@ fn each_fault_in_a_definition_is_named_in_its_status() {
 
 #[test]
 fn warnings_come_and_go_with_their_cause() {
-    let mut definition = definition("Warned", &json!({"type": "object", "properties": {"far": {"$ref": "https://schemas.example.com/far.json"}}}));
+    let mut definition = definition(
+        "Warned",
+        &json!({"type": "object", "properties": {"far": {"$ref": "https://schemas.example.com/far.json"}}}),
+    );
     definition["spec"]["release"]["template"] = json!({"targetNamespace": "shared"});
     CLUSTER.define(&definition);
     let warnings = status(&CLUSTER, "warned", |_| true)["warnings"].to_string();
@@ -94,14 +126,17 @@ fn warnings_come_and_go_with_their_cause() {
 
 #[test]
 fn a_deleted_definition_waits_for_its_objects() {
-    let (kind, namespace, admin) = (CLUSTER.define(&definition("Doomed", &sized(9))), CLUSTER.namespace(), &CLUSTER.admin);
+    let (kind, namespace, admin) =
+        (CLUSTER.define(&definition("Doomed", &sized(9))), CLUSTER.namespace(), &CLUSTER.admin);
     let (collection, definition) = (kind.collection(&namespace), CLUSTER.definition_path("doomed"));
     admin.post(&collection, &kind.object("a", json!({}))).expect(201);
     admin.delete(&definition).ok();
     assert!(message(&condition(&CLUSTER, "doomed", "Terminating", "ObjectsRemain")).contains("waiting for 1 "));
     assert_eq!(status(&CLUSTER, "doomed", |_| true)["remainingObjects"], 1);
     for replica in &CLUSTER.replicas {
-        wait_until("creates are refused", || replica.admin.post(&format!("{collection}?dryRun=All"), &kind.object("b", json!({}))).code == 403);
+        wait_until("creates are refused", || {
+            replica.admin.post(&format!("{collection}?dryRun=All"), &kind.object("b", json!({}))).code == 403
+        });
         replica.admin.apply(&kind.path(&namespace, "b"), "me", &kind.object("b", json!({}))).expect(403);
     }
     admin.merge_patch(&kind.path(&namespace, "a"), &json!({"spec": {"size": 2}})).ok();
@@ -110,5 +145,7 @@ fn a_deleted_definition_waits_for_its_objects() {
     admin.delete(&kind.path(&namespace, "a")).ok();
     wait_until("the definition is gone", || admin.get(&definition).code == 404);
     assert_eq!(watch.map(|event| event.kind).collect::<Vec<_>>(), ["ADDED", "DELETED"]);
-    wait_until("the kind is gone", || CLUSTER.replicas.iter().all(|replica| replica.admin.get(&collection).code == 404));
+    wait_until("the kind is gone", || {
+        CLUSTER.replicas.iter().all(|replica| replica.admin.get(&collection).code == 404)
+    });
 }

@@ -1,5 +1,7 @@
 //! A definition's life, and how its edits reach existing releases.
 
+#![expect(clippy::unwrap_used, reason = "a test fails by panicking")]
+
 mod life;
 mod names;
 mod rollout;
@@ -23,7 +25,11 @@ fn status(cluster: &Cluster, name: &str, wanted: impl Fn(&Value) -> bool) -> Val
 /// A condition of the definition, once it has this reason.
 fn condition(cluster: &Cluster, name: &str, type_: &str, reason: &str) -> Value {
     let find = |status: &Value| {
-        status["conditions"].as_array()?.iter().find(|condition| condition["type"] == type_ && condition["reason"] == reason).cloned()
+        status["conditions"]
+            .as_array()?
+            .iter()
+            .find(|condition| condition["type"] == type_ && condition["reason"] == reason)
+            .cloned()
     };
     find(&status(cluster, name, |status| find(status).is_some())).unwrap_or_default()
 }

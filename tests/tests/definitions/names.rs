@@ -45,12 +45,16 @@ fn the_older_of_two_definitions_keeps_a_name_also_after_a_restart() {
     let shared = Kind::new(&cluster.group, "v1alpha1", "Shared", "shareds");
     for name in ["before", "after"] {
         for loser in ["kind", "plural", "list", "alias"] {
-            assert!(message(&condition(&cluster, loser, "Established", "NameConflict")).contains("ApplicationDefinition \"z\""));
+            assert!(
+                message(&condition(&cluster, loser, "Established", "NameConflict"))
+                    .contains("ApplicationDefinition \"z\"")
+            );
         }
         admin.post(&shared.collection(&namespace), &shared.object(name, json!({}))).expect(201);
         admin.get(&Kind::releases().path(&namespace, &format!("z-{name}"))).expect(200);
         let resources = admin.get("/apis/apps.example.io/v1alpha1").ok();
-        let served = resources["resources"].as_array().unwrap().iter().filter(|resource| resource["singularName"] != "");
+        let served =
+            resources["resources"].as_array().unwrap().iter().filter(|resource| resource["singularName"] != "");
         let served: Value = served.map(|resource| json!([resource["name"], resource["shortNames"]])).collect();
         assert_eq!(served, json!([["aliases", ["al"]], ["shareds", ["sh"]]]));
         cluster.replicas[0].restart();

@@ -16,8 +16,16 @@ struct Fleet<'a> {
 impl<'a> Fleet<'a> {
     fn new(cluster: &'a Cluster, kind: &str, count: usize) -> Self {
         let mut definition = definition(kind, &Value::Null);
-        json_patch::merge(&mut definition["spec"]["release"], &json!({"labels": {"old": "x"}, "template": {"timeout": "1m"}}));
-        let fleet = Self { cluster, name: kind.to_lowercase(), kind: cluster.define(&definition), namespace: cluster.namespace() };
+        json_patch::merge(
+            &mut definition["spec"]["release"],
+            &json!({"labels": {"old": "x"}, "template": {"timeout": "1m"}}),
+        );
+        let fleet = Self {
+            cluster,
+            name: kind.to_lowercase(),
+            kind: cluster.define(&definition),
+            namespace: cluster.namespace(),
+        };
         for index in 0..count {
             let object = fleet.kind.object(&format!("n{index:04}"), json!({"index": index}));
             cluster.admin.post(&fleet.kind.collection(&fleet.namespace), &object).expect(201);
@@ -34,7 +42,10 @@ impl<'a> Fleet<'a> {
     }
 
     fn releases(&self) -> Vec<Value> {
-        serde_json::from_value(self.cluster.admin.get(&Kind::releases().collection(&self.namespace)).ok()["items"].take()).unwrap()
+        serde_json::from_value(
+            self.cluster.admin.get(&Kind::releases().collection(&self.namespace)).ok()["items"].take(),
+        )
+        .unwrap()
     }
 
     fn release_path(&self, index: usize) -> String {
@@ -42,7 +53,10 @@ impl<'a> Fleet<'a> {
     }
 
     fn wait_counts(&self, updated: usize, pending: usize, held: usize) {
-        status(self.cluster, &self.name, |status| ["updated", "pending", "held"].map(|count| &status["rollout"][count]) == [updated, pending, held].map(|count| json!(count)).each_ref());
+        status(self.cluster, &self.name, |status| {
+            ["updated", "pending", "held"].map(|count| &status["rollout"][count])
+                == [updated, pending, held].map(|count| json!(count)).each_ref()
+        });
     }
 
     /// Writes what Flux would report on the release's current generation.
@@ -50,7 +64,12 @@ impl<'a> Fleet<'a> {
         let (admin, path) = (&self.cluster.admin, self.release_path(index));
         let generation = &admin.get(&path).ok()["metadata"]["generation"];
         let condition = json!({"type": "Ready", "status": ready, "observedGeneration": generation, "reason": "Test", "message": "", "lastTransitionTime": "2026-01-01T00:00:00Z"});
-        admin.merge_patch(&format!("{path}/status"), &json!({"status": {"observedGeneration": generation, "conditions": [condition]}})).ok();
+        admin
+            .merge_patch(
+                &format!("{path}/status"),
+                &json!({"status": {"observedGeneration": generation, "conditions": [condition]}}),
+            )
+            .ok();
     }
 
     /// Runs the command that the condition's message ends with.
@@ -66,10 +85,18 @@ fn an_edit_changes_what_it_says_and_nothing_else() {
     let fleet = Fleet::new(&CLUSTER, "Edited", 3);
     let others = json!({"metadata": {"labels": {"theirs": "y"}, "finalizers": ["finalizers.fluxcd.io"]}, "spec": {"interval": "9m", "suspend": true}});
     CLUSTER.admin.merge_patch(&fleet.release_path(0), &others).ok();
-    CLUSTER.admin.merge_patch(&fleet.release_path(2), &json!({"metadata": {"annotations": {"meta.helm.sh/release-name": "parent"}}})).ok();
+    CLUSTER
+        .admin
+        .merge_patch(
+            &fleet.release_path(2),
+            &json!({"metadata": {"annotations": {"meta.helm.sh/release-name": "parent"}}}),
+        )
+        .ok();
     let before = fleet.releases();
 
-    fleet.edit_release(&json!({"labels": {"old": null, "new": "x"}, "template": {"timeout": null, "install": {"crds": "Skip"}}}));
+    fleet.edit_release(
+        &json!({"labels": {"old": null, "new": "x"}, "template": {"timeout": null, "install": {"crds": "Skip"}}}),
+    );
     fleet.wait_counts(2, 0, 0);
     let after = fleet.releases();
     for (mut expected, actual) in before.iter().cloned().zip(&after).take(2) {
@@ -107,7 +134,10 @@ fn an_edit_that_can_uninstall_is_held_until_consent_to_that_very_change() {
         // A new object gets the new settings, and the status that counts it is the restarted server's.
         cluster.admin.post(&fleet.kind.collection(&fleet.namespace), &fleet.kind.object("new", json!({}))).expect(201);
         fleet.wait_counts(1, 0, 2);
-        assert_eq!(specs().iter().map(|spec| spec.pointer(pointer) == Some(&json!(value))).collect::<Vec<_>>(), [false, false, true]);
+        assert_eq!(
+            specs().iter().map(|spec| spec.pointer(pointer) == Some(&json!(value))).collect::<Vec<_>>(),
+            [false, false, true]
+        );
         cluster.admin.delete(&fleet.kind.path(&fleet.namespace, "new")).ok();
 
         fleet.follow_advice("ConsentRequired");
@@ -120,17 +150,26 @@ fn an_edit_that_can_uninstall_is_held_until_consent_to_that_very_change() {
 fn a_rollout_waits_for_flux_and_halts_when_updated_releases_fail() {
     let fleet = Fleet::new(&CLUSTER, "Failing", 60);
     (0..60).for_each(|index| fleet.report_ready(index, "Unknown"));
-    let updated = || (0..).zip(fleet.releases()).filter(|(_, release)| release["spec"]["timeout"] == "2m").map(|(index, _)| index).collect::<Vec<usize>>();
+    let updated = || {
+        (0..)
+            .zip(fleet.releases())
+            .filter(|(_, release)| release["spec"]["timeout"] == "2m")
+            .map(|(index, _)| index)
+            .collect::<Vec<usize>>()
+    };
     fleet.edit_release(&json!({"template": {"timeout": "2m"}}));
     wait_until("the first are updated", || !updated().is_empty());
     fleet.report_ready(0, "False");
 
     let halted = condition(&CLUSTER, "failing", "RolledOut", "Halted");
     assert!(message(&halted).contains("failing-n0000"), "{halted}");
-    let done = updated();
-    assert!(done.len() < 60);
-    done[1..].iter().for_each(|index| fleet.report_ready(*index, "True"));
-    fleet.wait_counts(done.len(), 60 - done.len(), 0);
+    // With Flux done with all the others, only the failure holds the rollout.
+    status(&CLUSTER, "failing", |status| {
+        let done = updated();
+        done[1..].iter().for_each(|index| fleet.report_ready(*index, "True"));
+        status["rollout"] == json!({"updated": done.len(), "pending": 60 - done.len(), "held": 0, "failed": 1})
+    });
+    assert!(updated().len() < 60);
 
     fleet.follow_advice("Halted");
     wait_until("the rest follow as Flux finishes", || {
@@ -169,6 +208,9 @@ fn a_thousand_releases_are_each_updated_once_though_the_server_is_killed() {
     written.sort_by_key(|release| release["metadata"]["name"].to_string());
     assert!(written == fleet.releases());
     for (index, release) in written.iter().enumerate() {
-        assert_eq!([&release["metadata"]["generation"], &release["spec"]["timeout"], &release["spec"]["values"]], [&json!(2), &json!("2m"), &json!({"index": index})]);
+        assert_eq!(
+            [&release["metadata"]["generation"], &release["spec"]["timeout"], &release["spec"]["values"]],
+            [&json!(2), &json!("2m"), &json!({"index": index})]
+        );
     }
 }

@@ -16,7 +16,10 @@ fn cozystacks_definitions_and_releases_are_served_as_they_are() {
     let (admin, namespace) = (&cluster.admin, cluster.namespace());
     cluster.replicas[0].stop();
 
-    let mut definition = apps_tests::definition("Tenant", &json!({"type": "object", "properties": {"etcd": {"type": "boolean", "default": false}}}));
+    let mut definition = apps_tests::definition(
+        "Tenant",
+        &json!({"type": "object", "properties": {"etcd": {"type": "boolean", "default": false}}}),
+    );
     definition["apiVersion"] = "cozystack.io/v1alpha1".into();
     admin.post(&cluster.definitions().all(), &definition).expect(201);
     let store = |name: &str, name_label: &str, helm: bool| {
@@ -44,22 +47,33 @@ fn cozystacks_definitions_and_releases_are_served_as_they_are() {
     cluster.wait_available();
     let kind = Kind::new("apps.cozystack.io", "v1alpha1", "Tenant", "tenants");
     let definition_path = cluster.definition_path("tenant");
-    wait_until("the server has seen to the definition", || admin.get(&definition_path).ok()["metadata"]["finalizers"].is_array());
+    wait_until("the server has seen to the definition", || {
+        admin.get(&definition_path).ok()["metadata"]["finalizers"].is_array()
+    });
     for (name, stored) in [("plain", &plain), ("root", &root)] {
         let object = admin.get(&kind.path(&namespace, name)).ok();
         assert_eq!(object["metadata"]["uid"], stored["metadata"]["uid"]);
-        assert_eq!([&object["spec"], &object["metadata"]["labels"]], [&json!({"host": "example.org", "etcd": false}), &json!({"team": "a"})]);
+        assert_eq!(
+            [&object["spec"], &object["metadata"]["labels"]],
+            [&json!({"host": "example.org", "etcd": false}), &json!({"team": "a"})]
+        );
     }
     assert_eq!([release("tenant-plain"), release("tenant-root")], [plain.clone(), root.clone()]);
 
-    let labelled = admin.merge_patch(&kind.path(&namespace, "plain"), &json!({"metadata": {"labels": {"team": "b"}}})).ok();
-    assert_eq!([&labelled["metadata"]["uid"], &release("tenant-plain")["spec"]], [&plain["metadata"]["uid"], &plain["spec"]]);
+    let labelled =
+        admin.merge_patch(&kind.path(&namespace, "plain"), &json!({"metadata": {"labels": {"team": "b"}}})).ok();
+    assert_eq!(
+        [&labelled["metadata"]["uid"], &release("tenant-plain")["spec"]],
+        [&plain["metadata"]["uid"], &plain["spec"]]
+    );
     admin.post(&kind.collection(&namespace), &kind.object("new", json!({}))).expect(201);
     assert_eq!(release("tenant-new")["spec"]["valuesFrom"], plain["spec"]["valuesFrom"]);
 
     // An edit to the definition brings what it changes, and none of our defaults.
     admin.merge_patch(&definition_path, &json!({"spec": {"release": {"waitStrategy": "poller"}}})).ok();
-    wait_until("the edit arrives", || ["tenant-plain", "tenant-new"].iter().all(|name| release(name)["spec"]["waitStrategy"].is_object()));
+    wait_until("the edit arrives", || {
+        ["tenant-plain", "tenant-new"].iter().all(|name| release(name)["spec"]["waitStrategy"].is_object())
+    });
     let mut expected = plain["spec"].clone();
     expected["waitStrategy"] = json!({"name": "poller"});
     assert_eq!([&release("tenant-plain")["spec"], &release("tenant-root")], [&expected, &root]);

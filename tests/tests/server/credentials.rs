@@ -47,14 +47,18 @@ fn certificates_and_tokens_get_what_rbac_gives_them() {
     let metadata = json!({"name": "robot", "namespace": tenant.namespace});
     CLUSTER.apply(&json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata}));
     let rule = json!({"apiGroups": [STORE.group], "resources": ["stores"], "resourceNames": ["a"], "verbs": ["get", "list", "patch"]});
-    CLUSTER.apply(&json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "Role", "metadata": metadata, "rules": [rule]}));
+    CLUSTER.apply(
+        &json!({"apiVersion": "rbac.authorization.k8s.io/v1", "kind": "Role", "metadata": metadata, "rules": [rule]}),
+    );
     CLUSTER.apply(&json!({
         "apiVersion": "rbac.authorization.k8s.io/v1", "kind": "RoleBinding", "metadata": metadata,
         "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "Role", "name": "robot"},
         "subjects": [{"kind": "ServiceAccount", "name": "robot", "namespace": tenant.namespace}],
     }));
     let user = format!("system:serviceaccount:{}:robot", tenant.namespace);
-    apps_tests::wait_until("the role holds", || CLUSTER.is_allowed(&user, "get", &tenant.namespace, (&STORE.group, "stores", "a")));
+    apps_tests::wait_until("the role holds", || {
+        CLUSTER.is_allowed(&user, "get", &tenant.namespace, (&STORE.group, "stores", "a"))
+    });
 
     let robot = replica.anonymous.with_token(&CLUSTER.token(&tenant.namespace, "robot"));
     robot.get(&format!("{own}/a")).expect(200);
@@ -74,8 +78,11 @@ fn certificates_and_tokens_get_what_rbac_gives_them() {
 #[test]
 fn a_name_in_the_url_or_the_body_reaches_no_other_object() {
     let (tenant, victim) = (CLUSTER.tenant(&[&STORE]), crate::Stored::new(&json!({}), json!({})));
-    let (direct, own) = (CLUSTER.replicas[0].anonymous.with_identity(&tenant.identity), STORE.collection(&tenant.namespace));
-    for name in [format!("..%2F..%2F{}%2Fhelmreleases%2Fstore-a", victim.namespace), "a%3Fwatch=1".into(), "a%252F".into()] {
+    let (direct, own) =
+        (CLUSTER.replicas[0].anonymous.with_identity(&tenant.identity), STORE.collection(&tenant.namespace));
+    for name in
+        [format!("..%2F..%2F{}%2Fhelmreleases%2Fstore-a", victim.namespace), "a%3Fwatch=1".into(), "a%252F".into()]
+    {
         let reply = direct.get(&format!("{own}/{name}"));
         assert!([400, 403, 404].contains(&reply.code), "{reply:?}");
     }

@@ -10,11 +10,16 @@ const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGrou
 #[test]
 fn both_forms_of_discovery_describe_a_kind() {
     let mut definition = definition("Queue", &Value::Null);
-    json_patch::merge(&mut definition["spec"]["application"], &json!({
-        "shortNames": ["qq"], "categories": ["brokers"], "scale": {"specReplicasPath": ".spec.replicas"},
-    }));
+    json_patch::merge(
+        &mut definition["spec"]["application"],
+        &json!({
+            "shortNames": ["qq"], "categories": ["brokers"], "scale": {"specReplicasPath": ".spec.replicas"},
+        }),
+    );
     CLUSTER.define(&definition);
-    let named = |list: &Value, key: &str, name: &str| list.as_array().unwrap().iter().find(|item| item[key] == name).cloned().unwrap();
+    let named = |list: &Value, key: &str, name: &str| {
+        list.as_array().unwrap().iter().find(|item| item[key] == name).cloned().unwrap()
+    };
 
     let legacy = CLUSTER.admin.get("/apis/apps.example.io/v1alpha1").ok();
     let resource = named(&legacy["resources"], "name", "queues");
@@ -24,7 +29,12 @@ fn both_forms_of_discovery_describe_a_kind() {
     assert_eq!(named(&legacy["resources"], "name", "queues/scale")["group"], "autoscaling");
 
     let groups = CLUSTER.admin.request("GET", "/apis").header("Accept", AGGREGATED).send().ok();
-    let group = groups["items"].as_array().unwrap().iter().find(|group| group["metadata"]["name"] == "apps.example.io").unwrap();
+    let group = groups["items"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|group| group["metadata"]["name"] == "apps.example.io")
+        .unwrap();
     assert_eq!(group["versions"][0]["freshness"], "Current");
     let aggregated = named(&group["versions"][0]["resources"], "resource", "queues");
     assert_eq!([&aggregated["verbs"], &aggregated["shortNames"]], [&resource["verbs"], &resource["shortNames"]]);
@@ -34,22 +44,31 @@ fn both_forms_of_discovery_describe_a_kind() {
 #[test]
 fn documents_have_etags_and_any_hash_gets_the_current_one() {
     let (direct, v3) = (&CLUSTER.replicas[0].admin, format!("/openapi/v3/apis/{}", STORE.api_version()));
-    for (path, accept) in [("/apis", AGGREGATED), ("/openapi/v2", "application/json"), ("/openapi/v3", "*/*"), (&v3, "*/*")] {
+    for (path, accept) in
+        [("/apis", AGGREGATED), ("/openapi/v2", "application/json"), ("/openapi/v3", "*/*"), (&v3, "*/*")]
+    {
         // Other tests define kinds meanwhile.
         wait_until("an unchanged document gets 304", || {
             let first = direct.request("GET", path).header("Accept", accept).send();
-            let again = direct.request("GET", path).header("Accept", accept).header("If-None-Match", first.header("etag").unwrap());
+            let again = direct
+                .request("GET", path)
+                .header("Accept", accept)
+                .header("If-None-Match", first.header("etag").unwrap());
             again.send().code == 304
         });
         direct.request("GET", path).header("Accept", accept).header("If-None-Match", "\"stale\"").send().expect(200);
     }
     let stale = CLUSTER.admin.get(&format!("{v3}?hash=STALE"));
-    assert!(stale.text().contains("How many shelves.") && !stale.header("cache-control").unwrap().contains("immutable"));
+    assert!(
+        stale.text().contains("How many shelves.") && !stale.header("cache-control").unwrap().contains("immutable")
+    );
 }
 
 #[test]
 fn what_is_not_served_is_a_404() {
-    for path in ["/apis/apps.example.io/v1alpha1/namespaces/default/nothings", "/apis/apps.example.io/v2/stores", "/nothing"] {
+    for path in
+        ["/apis/apps.example.io/v1alpha1/namespaces/default/nothings", "/apis/apps.example.io/v2/stores", "/nothing"]
+    {
         assert_eq!(CLUSTER.replicas[0].admin.get(path).expect(404)["reason"], "NotFound");
     }
 }

@@ -1,5 +1,7 @@
 //! Tenants, credentials, discovery and storage, on a real control plane.
 
+#![expect(clippy::unwrap_used, reason = "a test fails by panicking")]
+
 mod adoption;
 mod credentials;
 mod discovery;
@@ -39,7 +41,11 @@ impl Stored {
         let mut object = STORE.object("a", spec);
         json_patch::merge(&mut object["metadata"], metadata);
         CLUSTER.admin.post(&STORE.collection(&namespace), &object).expect(201);
-        Self { path: STORE.path(&namespace, "a"), release_path: Kind::releases().path(&namespace, "store-a"), namespace }
+        Self {
+            path: STORE.path(&namespace, "a"),
+            release_path: Kind::releases().path(&namespace, "store-a"),
+            namespace,
+        }
     }
 
     fn object(&self) -> Value {

@@ -6,7 +6,9 @@ use serde_json::{Value, json};
 use crate::{CLUSTER, Stored};
 
 fn annotate(stored: &Stored, name: &str, value: Value) -> Reply {
-    CLUSTER.admin.merge_patch(&stored.path, &json!({"metadata": {"annotations": {format!("apps.example.io/{name}"): value}}}))
+    CLUSTER
+        .admin
+        .merge_patch(&stored.path, &json!({"metadata": {"annotations": {format!("apps.example.io/{name}"): value}}}))
 }
 
 fn is_suspended(stored: &Stored) -> bool {
@@ -26,7 +28,10 @@ fn a_tenant_pauses_resumes_and_asks_for_a_reconcile() {
     let generation = stored.release()["metadata"]["generation"].clone();
     annotate(&stored, "reconcile-requested-at", "now".into()).ok();
     let metadata = &stored.release()["metadata"];
-    assert_eq!([&metadata["annotations"]["reconcile.fluxcd.io/requestedAt"], &metadata["generation"]], [&json!("now"), &generation]);
+    assert_eq!(
+        [&metadata["annotations"]["reconcile.fluxcd.io/requestedAt"], &metadata["generation"]],
+        [&json!("now"), &generation]
+    );
 }
 
 #[test]

@@ -32,7 +32,10 @@ fn an_object_is_one_release_in_the_documented_layout() {
         assert_eq!(object["metadata"][field], release["metadata"][field]);
     }
     assert_ne!(object["metadata"]["uid"], release["metadata"]["uid"]);
-    assert_eq!([&object["metadata"]["labels"], &object["metadata"]["annotations"]], [&json!({"team": "a"}), &json!({"x.io/y": "z"})]);
+    assert_eq!(
+        [&object["metadata"]["labels"], &object["metadata"]["annotations"]],
+        [&json!({"team": "a"}), &json!({"x.io/y": "z"})]
+    );
 }
 
 #[test]
@@ -43,10 +46,13 @@ fn the_definitions_settings_and_annotations_shape_the_release() {
         "release.cozystack.io/helm-upgrade-timeout": "1h",
         "release.cozystack.io/helm-install-disable-wait": "true",
     });
-    json_patch::merge(&mut definition["spec"]["release"], &json!({
-        "healthCheckExprs": [{"apiVersion": "db.io/v1", "kind": "Db", "current": "status.ready"}],
-        "template": {"interval": "1h", "upgrade": {"strategy": {"name": "RemediateOnFailure"}}},
-    }));
+    json_patch::merge(
+        &mut definition["spec"]["release"],
+        &json!({
+            "healthCheckExprs": [{"apiVersion": "db.io/v1", "kind": "Db", "current": "status.ready"}],
+            "template": {"interval": "1h", "upgrade": {"strategy": {"name": "RemediateOnFailure"}}},
+        }),
+    );
     let (kind, namespace) = (CLUSTER.define(&definition), CLUSTER.namespace());
     CLUSTER.admin.post(&kind.collection(&namespace), &kind.object("a", json!({}))).expect(201);
     let spec = &CLUSTER.admin.get(&Kind::releases().path(&namespace, "shaped-a")).ok()["spec"];
@@ -74,7 +80,10 @@ fn keys_that_the_prefix_makes_too_long_still_work() {
     let keys = ["k".repeat(63), format!("{}.io/{}", ["d".repeat(61).as_str(); 4].join("."), "n".repeat(63))];
     let entries: Value = keys.iter().map(|key| (key.as_str(), "v")).collect();
     let stored = Stored::new(&json!({"labels": entries, "annotations": entries}), json!({}));
-    assert_eq!([&stored.object()["metadata"]["labels"], &stored.object()["metadata"]["annotations"]], [&entries, &entries]);
+    assert_eq!(
+        [&stored.object()["metadata"]["labels"], &stored.object()["metadata"]["annotations"]],
+        [&entries, &entries]
+    );
     for (selector, count) in [(format!("{}=v", keys[0]), 1), (format!("!{}", keys[1]), 0)] {
         let list = CLUSTER.admin.get(&format!("{}?labelSelector={selector}", STORE.collection(&stored.namespace))).ok();
         assert_eq!(list["items"].as_array().unwrap().len(), count);
@@ -92,18 +101,29 @@ fn annotations_have_all_the_room_of_a_native_objects() {
 fn a_tenants_metadata_never_becomes_the_releases_own() {
     let owner = json!({"apiVersion": "v1", "kind": "Namespace", "name": "default", "uid": CLUSTER.admin.get("/api/v1/namespaces/default").ok()["metadata"]["uid"]});
     let ours = json!({"apps.example.io/application.kind": "Other", "apps.example.io/finalizers": "x", "sharding.fluxcd.io/key": "mine"});
-    let stored = Stored::new(&json!({"labels": ours, "annotations": ours, "finalizers": ["x.io/hold"], "ownerReferences": [owner]}), json!({}));
+    let stored = Stored::new(
+        &json!({"labels": ours, "annotations": ours, "finalizers": ["x.io/hold"], "ownerReferences": [owner]}),
+        json!({}),
+    );
     let (object, release) = (&stored.object()["metadata"], &stored.release()["metadata"]);
-    assert_eq!([&object["labels"], &object["finalizers"], &object["ownerReferences"]], [&ours, &json!(["x.io/hold"]), &json!([owner])]);
+    assert_eq!(
+        [&object["labels"], &object["finalizers"], &object["ownerReferences"]],
+        [&ours, &json!(["x.io/hold"]), &json!([owner])]
+    );
     assert_eq!([&release["finalizers"], &release["ownerReferences"]], [&Value::Null; 2]);
-    assert_eq!([&release["labels"]["apps.example.io/application.kind"], &release["labels"]["sharding.fluxcd.io/key"]], ["Store", "tenants"]);
+    assert_eq!(
+        [&release["labels"]["apps.example.io/application.kind"], &release["labels"]["sharding.fluxcd.io/key"]],
+        ["Store", "tenants"]
+    );
 }
 
 #[test]
 fn a_release_without_our_labels_is_never_read_or_changed() {
     let namespace = CLUSTER.namespace();
-    let spec = json!({"interval": "1m", "chartRef": {"kind": "OCIRepository", "name": "x"}, "values": {"password": "p"}});
-    let foreign = CLUSTER.admin.post(&Kind::releases().collection(&namespace), &Kind::releases().object("store-a", spec)).ok();
+    let spec =
+        json!({"interval": "1m", "chartRef": {"kind": "OCIRepository", "name": "x"}, "values": {"password": "p"}});
+    let foreign =
+        CLUSTER.admin.post(&Kind::releases().collection(&namespace), &Kind::releases().object("store-a", spec)).ok();
     let (admin, path, object) = (&CLUSTER.admin, STORE.path(&namespace, "a"), STORE.object("a", json!({})));
     for reply in [admin.get(&path), admin.delete(&path), admin.merge_patch(&path, &json!({"spec": {}}))] {
         assert_eq!(reply.refused(404), r#"stores.apps.example.io "a" not found"#);

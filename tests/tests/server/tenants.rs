@@ -22,8 +22,14 @@ fn use_with_kubectl(cluster: &Cluster, kind: &Kind, spec: Value) {
     assert!(quiet(tenant.kubectl(&["apply", "-f", "-"]).stdin(manifest)).contains("one unchanged"));
 
     let table = quiet(tenant.kubectl(&["get", &resource]));
-    assert_eq!(table.lines().next().unwrap().split_whitespace().collect::<Vec<_>>(), ["NAME", "READY", "AGE", "VERSION"]);
-    assert!(quiet(tenant.kubectl(&["explain", &format!("{}.spec", kind.plural), "--api-version", &kind.api_version()])).contains(&kind.kind));
+    assert_eq!(
+        table.lines().next().unwrap().split_whitespace().collect::<Vec<_>>(),
+        ["NAME", "READY", "AGE", "VERSION"]
+    );
+    assert!(
+        quiet(tenant.kubectl(&["explain", &format!("{}.spec", kind.plural), "--api-version", &kind.api_version()]))
+            .contains(&kind.kind)
+    );
 
     let mut watch = tenant.kubectl(&["get", &resource, "--watch", "--output-watch-events", "--no-headers"]).command;
     let mut watch = watch.stdout(Stdio::piped()).spawn().unwrap();
@@ -31,7 +37,10 @@ fn use_with_kubectl(cluster: &Cluster, kind: &Kind, spec: Value) {
     assert!(events.next().unwrap().starts_with("ADDED"));
 
     let editor = cluster.sandbox.write("editor.sh", r#"sed -i 's/^metadata:$/&\n  labels: {edited: here}/' "$1""#);
-    assert!(quiet(tenant.kubectl(&["edit", &resource, "one"]).env("KUBE_EDITOR", format!("sh {editor}"))).contains("edited"));
+    assert!(
+        quiet(tenant.kubectl(&["edit", &resource, "one"]).env("KUBE_EDITOR", format!("sh {editor}")))
+            .contains("edited")
+    );
     assert_eq!(tenant.client.get(&kind.path(&tenant.namespace, "one")).ok()["metadata"]["labels"]["edited"], "here");
     assert!(events.next().unwrap().starts_with("MODIFIED"));
 
@@ -61,11 +70,14 @@ fn corpus_definitions_are_all_served_at_once() {
     let namespace = cluster.namespace();
     for kind in &kinds {
         // The real charts take their own defaults, and some kinds have no prefix.
-        let reply = cluster.admin.post(&kind.collection(&namespace), &kind.object(&kind.kind.to_lowercase(), json!({})));
+        let reply =
+            cluster.admin.post(&kind.collection(&namespace), &kind.object(&kind.kind.to_lowercase(), json!({})));
         assert!(reply.code == 201 || reply.refused(422).contains("Required value"), "{reply:?}");
         assert_eq!(reply.warnings(), [""; 0]);
     }
-    for (name, spec) in [("Postgres", json!({"replicas": 3})), ("Redis", json!({"size": "2Gi"})), ("Ingress", json!({}))] {
+    for (name, spec) in
+        [("Postgres", json!({"replicas": 3})), ("Redis", json!({"size": "2Gi"})), ("Ingress", json!({}))]
+    {
         use_with_kubectl(&cluster, kinds.iter().find(|kind| kind.kind == name).unwrap(), spec);
     }
 }
@@ -82,9 +94,11 @@ fn fluxs_status_shows_on_the_object_and_in_its_row() {
     }});
     CLUSTER.admin.merge_patch(&format!("{}/status", stored.release_path), &status).ok();
 
-    let expected = json!({"observedGeneration": 1, "version": "1.2.3", "conditions": [condition("Ready", "all is well")]});
+    let expected =
+        json!({"observedGeneration": 1, "version": "1.2.3", "conditions": [condition("Ready", "all is well")]});
     assert_eq!(stored.object()["status"], expected);
-    let get = |more: &[&str]| CLUSTER.kubectl(&["get", "stores", "-n", &stored.namespace, "--no-headers"]).args(more).ok();
+    let get =
+        |more: &[&str]| CLUSTER.kubectl(&["get", "stores", "-n", &stored.namespace, "--no-headers"]).args(more).ok();
     let row = get(&[]);
     assert!(matches!(row.split_whitespace().collect::<Vec<_>>()[..], ["a", "True", _, "1.2.3"]), "{row}");
     assert!(get(&["-o", "wide"]).trim_end().ends_with("all is well"));
@@ -102,7 +116,9 @@ fn a_create_warns_while_fluxs_service_account_is_missing() {
     assert!(reply.warnings()[0].contains(r#"service account "installer" does not exist"#), "{:?}", reply.warnings());
     CLUSTER.apply(&json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "installer", "namespace": namespace}}));
     wait_until("the warning is gone", || {
-        let reply = CLUSTER.admin.post(&format!("{}?dryRun=All", kind.collection(&namespace)), &kind.object("second", json!({})));
+        let reply = CLUSTER
+            .admin
+            .post(&format!("{}?dryRun=All", kind.collection(&namespace)), &kind.object("second", json!({})));
         reply.code == 201 && reply.warnings().is_empty()
     });
 }
