@@ -52,5 +52,9 @@ pub fn charts() -> Vec<Chart> {
 
 /// The OpenAPI fragments that were measured against real consumers.
 pub fn hazards() -> Vec<Value> {
-    serde_json::from_str(&read(&root().join("hazards.json"))).expect("hazards.json is a list")
+    let text = read(&root().join("hazards.json"));
+    let mut reader = serde_json::Deserializer::from_str(&text);
+    // One fragment is nested 200 deep.
+    reader.disable_recursion_limit();
+    serde::Deserialize::deserialize(&mut reader).expect("hazards.json is a list")
 }

@@ -1,5 +1,7 @@
 //! The compiled schema, and the order in which an object is checked against it.
 
+use std::borrow::Cow;
+
 use apps_machinery::field::FieldError;
 use serde_json::Value;
 
@@ -60,11 +62,11 @@ impl Schema {
 
     /// Checks a whole object, after pruning and defaulting. With `old`, only what changed is judged.
     ///
-    /// An object without `spec` is judged as one whose `spec` is empty: the chart gets no values either way.
+    /// An object without `spec` is judged as one that sent an empty one: the chart is installed either way.
     pub fn validate(&self, object: &Value, old: Option<&Value>) -> Vec<FieldError> {
         let empty = Value::Object(Object::new());
-        let spec_of = |object| Value::get(object, "spec").filter(|spec| !spec.is_null()).unwrap_or(&empty);
-        let (spec, old_spec) = (spec_of(object), old.map(spec_of));
+        let (spec, old_spec) = (self.spec_of(object), old.map(|old| self.spec_of(old)));
+        let (spec, old_spec) = (&*spec, old_spec.as_deref());
 
         let baseline = old_spec.or(self.chart_is_valid.then_some(&empty));
         let mut errors = keywords::check(self, self.merged(spec), baseline.map(|spec| self.merged(spec)));
@@ -72,6 +74,13 @@ impl Schema {
         errors.truncate(limits::CAUSES);
         self.check_rules((object, spec), old.zip(old_spec), &mut errors);
         errors
+    }
+
+    fn spec_of<'a>(&self, object: &'a Value) -> Cow<'a, Value> {
+        let Value::Null = &object["spec"] else { return Cow::Borrowed(&object["spec"]) };
+        let mut spec = Value::Object(Object::new());
+        self.apply_defaults(&mut spec);
+        Cow::Owned(spec)
     }
 
     pub(crate) fn merged<'a>(&'a self, spec: &'a Value) -> Merged<'a> {

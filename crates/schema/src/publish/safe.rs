@@ -13,10 +13,12 @@ const LONGEST_KEY: usize = 1000;
 const LONGEST_TEXT: usize = 16 << 10;
 const DEEPEST_VALUE: usize = 16;
 
-/// YAML's forbidden characters, and those that would steer the terminal of whoever runs `kubectl explain`.
+/// Not YAML's forbidden characters, nor U+2028 and U+2029, which it takes for line breaks that no key may have, nor
+/// those that would steer the terminal of whoever runs `kubectl explain`.
 fn is_safe(character: char) -> bool {
     matches!(character, '\n' | '\t' | '\r')
-        || !(character.is_control() || matches!(character, '\u{feff}' | '\u{fffe}' | '\u{ffff}'))
+        || !(character.is_control()
+            || matches!(character, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}'))
 }
 
 /// Prose.
@@ -40,7 +42,7 @@ pub(crate) struct Name(Box<str>);
 
 impl Name {
     pub(crate) fn new(name: &str) -> Option<Self> {
-        // Go writes some characters as six, and it is Go's JSON that is read as YAML.
+        // It is kube-apiserver's JSON that is read as YAML, and an escape there takes six characters.
         let written = |it: char| if it.is_ascii_alphanumeric() || "-_./".contains(it) { 1 } else { 6 };
         let safe = name.len() <= LONGEST_KEY
             && name.chars().all(is_safe)

@@ -115,3 +115,10 @@ fn every_case_gives_its_expected_output() {
         });
     }
 }
+
+#[test]
+fn an_object_without_spec_is_judged_by_the_defaults() {
+    let source = serde_json::json!({"required": ["given", "needed"], "properties": {"given": {"default": 1}}});
+    let errors = crate::kubernetes(&source).unwrap().validate(&serde_json::json!({}), None);
+    assert_eq!(errors.iter().map(ToString::to_string).collect::<Vec<_>>(), ["spec.needed: Required value"]);
+}

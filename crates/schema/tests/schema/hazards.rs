@@ -48,8 +48,11 @@ pub fn assert_harmless_node(node: &Value, v2: bool) {
 }
 
 fn assert_readable_as_yaml(value: &Value) {
-    let printable =
-        |text: &str| !text.contains(|it| matches!(it, '\u{7f}'..='\u{9f}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}'));
+    let printable = |text: &str| {
+        !text.contains(|it| {
+            matches!(it, '\u{7f}'..='\u{9f}' | '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+        })
+    };
     match value {
         Value::String(text) => assert!(printable(text), "{text:?}"),
         Value::Array(items) => items.iter().for_each(assert_readable_as_yaml),
@@ -101,9 +104,15 @@ fn boolean_additional_properties_are_lowered_wherever_they_stand() {
 
 #[test]
 fn text_that_yaml_cannot_hold_is_left_out_of_every_position() {
-    for bad in
-        ["a\u{7f}".into(), "a\u{92}".into(), "a\u{feff}".into(), "a\u{ffff}".into(), "k".repeat(1100), "<".repeat(200)]
-    {
+    for bad in [
+        "a\u{7f}".into(),
+        "a\u{92}".into(),
+        "a\u{2028}".into(),
+        "a\u{feff}".into(),
+        "a\u{ffff}".into(),
+        "k".repeat(1100),
+        "<".repeat(200),
+    ] {
         let source = json!({"required": [bad], "properties": {
             &bad: {"type": "string"},
             "text": {"type": "string", "description": bad, "default": bad, "enum": [bad], "pattern": bad,
