@@ -3,6 +3,7 @@
 use apps_machinery::field::FieldError;
 use apps_machinery::text::quote;
 use apps_machinery::{ApiError, decode, meta, names};
+use apps_schema::{Pruned, Schema};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde::Deserialize;
 use serde_json::Value;
@@ -33,6 +34,20 @@ pub struct Rendered {
 impl Kind {
     /// Prunes and defaults a decoded object, as decoding a custom resource does. Its status is left as it came.
     pub fn conform(&self, object: &mut Value, old: Option<&Value>) -> Result<Conformed, String> {
+        self.conform_with(Schema::prune, object, old)
+    }
+
+    /// As [`Kind::conform`], for the result of a server-side apply, in which misplaced nulls are errors.
+    pub fn conform_applied(&self, object: &mut Value, old: Option<&Value>) -> Result<Conformed, String> {
+        self.conform_with(Schema::prune_applied, object, old)
+    }
+
+    fn conform_with(
+        &self,
+        prune: fn(&Schema, &mut Value, Option<&Value>) -> Pruned,
+        object: &mut Value,
+        old: Option<&Value>,
+    ) -> Result<Conformed, String> {
         let Value::Object(fields) = object else { return Err("the document is not an object".to_owned()) };
         let mut unknown = meta::coerce(fields.entry("metadata").or_insert_with(|| serde_json::Map::new().into()))?;
         let mut pruned = Vec::new();
@@ -43,7 +58,7 @@ impl Kind {
         });
         let mut warnings = Vec::new();
         if let Some(spec) = fields.get_mut("spec") {
-            let found = self.schema.prune(spec, old.and_then(|old| old.get("spec")));
+            let found = prune(&self.schema, spec, old.and_then(|old| old.get("spec")));
             self.apply_defaults(spec);
             pruned.extend(found.unknown);
             warnings = found.warnings;

@@ -29,7 +29,16 @@ impl Schema {
     ///
     /// What `old_spec` has too stays, and gets no warning. Under Helm's rules nothing is dropped.
     pub fn prune(&self, spec: &mut Value, old_spec: Option<&Value>) -> Pruned {
-        let mut pruner = Pruner { schema: self, found: Pruned::default(), typo_checks: TYPO_CHECKS };
+        self.prune_with(spec, old_spec, true)
+    }
+
+    /// As [`Schema::prune`], for the result of a server-side apply. There a CRD leaves nulls for validation to refuse.
+    pub fn prune_applied(&self, spec: &mut Value, old_spec: Option<&Value>) -> Pruned {
+        self.prune_with(spec, old_spec, false)
+    }
+
+    fn prune_with(&self, spec: &mut Value, old_spec: Option<&Value>, drops_nulls: bool) -> Pruned {
+        let mut pruner = Pruner { schema: self, drops_nulls, found: Pruned::default(), typo_checks: TYPO_CHECKS };
         let place = Place { field: Some(&self.fields[SPEC]), chart: Some(&self.chart), preserving: false };
         pruner.value(place, spec, old_spec, &Path::Spec);
         pruner.found.unknown.sort();
@@ -40,13 +49,14 @@ impl Schema {
 /// The default of a field without the keys that would be pruned if a tenant sent them.
 pub(crate) fn default(schema: &Schema, field: &Field) -> Option<Value> {
     let mut value = field.default.as_ref()?.value.clone();
-    let mut pruner = Pruner { schema, found: Pruned::default(), typo_checks: 0 };
+    let mut pruner = Pruner { schema, drops_nulls: true, found: Pruned::default(), typo_checks: 0 };
     pruner.value(Place { field: Some(field), chart: None, preserving: false }, &mut value, None, &Path::Spec);
     Some(value)
 }
 
 struct Pruner<'a> {
     schema: &'a Schema,
+    drops_nulls: bool,
     found: Pruned,
     typo_checks: usize,
 }
@@ -103,7 +113,7 @@ impl<'a> Pruner<'a> {
         if field.is_some() || chart.is_some() {
             self.value(Place { field, chart: chart.and_then(Value::as_object), preserving: false }, entry, old, path);
             let void = prunes && entry.is_null() && field.is_some_and(|it| it.drops_null() && it.default.is_none());
-            return !void || unchanged(entry, old);
+            return !(void && self.drops_nulls) || unchanged(entry, old);
         }
         if unchanged(entry, old) {
             return true;

@@ -83,6 +83,10 @@ impl FieldManager {
             let mut owned = applied.clone();
             owners.0.values().for_each(|other| owned.add(other.fields.clone()));
             object = prune(&self.shape, &object, last.fields, owned, self.emptied);
+            // kube-apiserver would refuse its own null here, and the applier could not drop its last value.
+            if object["spec"].is_null() && config["spec"].is_object() {
+                object["spec"] = json!({});
+            }
         }
 
         let changes = self.changes(&live, &object);

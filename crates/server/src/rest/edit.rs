@@ -1,6 +1,6 @@
 //! What a write's body says, and the object that follows from it.
 
-use apps_api::{Conformed, strict_error};
+use apps_api::{Conformed, Kind, strict_error};
 use apps_machinery::accept::Encoding;
 use apps_machinery::decode::{self, DecodeError, Decoded};
 use apps_machinery::field::FieldError;
@@ -90,8 +90,9 @@ impl Edit {
             _ => self.replacement(old)?,
         };
         check_spec(&object, old)?;
+        let conform = if self.method == Method::Apply { Kind::conform_applied } else { Kind::conform };
         let Conformed { unknown, warnings } =
-            kind.conform(&mut object, old).map_err(|why| self.undecodable(call, why))?;
+            conform(kind, &mut object, old).map_err(|why| self.undecodable(call, why))?;
         check_spec(&object, old)?;
         self.check_type(call, &object)?;
         self.report(call, unknown)?;
