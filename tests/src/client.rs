@@ -186,6 +186,14 @@ impl Request {
         }
     }
 
+    /// Sends it, asserts 200, and reads the body without keeping it.
+    pub fn discard(self) {
+        let (what, response) = self.open().expect("a reply comes");
+        assert_eq!(response.status(), 200, "{what}");
+        let mut body = std::io::BufReader::with_capacity(1 << 16, response.into_body().into_reader());
+        std::io::copy(&mut body, &mut std::io::sink()).expect("the whole body comes");
+    }
+
     /// Sends it, where the connection may fail.
     pub fn try_send(self) -> Result<Reply, ureq::Error> {
         let (what, response) = self.open()?;

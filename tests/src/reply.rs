@@ -110,6 +110,11 @@ impl Watch {
         Self { headers: head.headers, error: None, stream: BufReader::new(body.into_reader()) }
     }
 
+    /// The rest of the stream, unparsed.
+    pub fn into_reader(self) -> impl std::io::Read + Send {
+        self.stream
+    }
+
     /// Skips to the first event that `wanted` accepts. Panics if none comes.
     #[track_caller]
     pub fn until(&mut self, mut wanted: impl FnMut(&Event) -> bool) -> Event {

@@ -1,0 +1,65 @@
+//! Measures the server against a native CRD with the same schema, on one control plane, and prints Markdown.
+
+mod footprint;
+mod reads;
+mod report;
+mod rig;
+mod shapes;
+mod tool;
+mod watches;
+mod writes;
+
+use clap::{Parser, ValueEnum};
+use rig::Rig;
+
+/// Takes turns between the server and a native CRD, through kube-apiserver. With CORPUS set it loads the real
+/// definitions and uses their Postgres; without, a schema of its own.
+#[derive(Parser)]
+struct Args {
+    /// How many objects the main namespace holds, on each side. Other sizes follow from it.
+    #[arg(long, default_value_t = 5000)]
+    objects: usize,
+    /// How many turns each side gets in each case.
+    #[arg(long, default_value_t = 7)]
+    rounds: usize,
+    /// The parts to run. The default is all.
+    #[arg(long, value_delimiter = ',')]
+    only: Vec<Part>,
+    /// Keeps the cluster up at the end, until a line is entered, for a profiler.
+    #[arg(long)]
+    hold: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Part {
+    Lists,
+    Gets,
+    Footprint,
+    Writes,
+    Watches,
+    Shapes,
+    Definitions,
+    Tool,
+}
+
+fn main() {
+    let args = Args::parse();
+    let rig = Rig::start(args.objects, args.rounds);
+    let parts = [
+        (Part::Lists, reads::lists as fn(&Rig)),
+        (Part::Gets, reads::gets),
+        (Part::Footprint, footprint::run),
+        (Part::Writes, writes::run),
+        (Part::Watches, watches::run),
+        (Part::Tool, tool::run),
+        (Part::Shapes, shapes::run),
+        (Part::Definitions, footprint::definitions),
+    ];
+    for (_, run) in parts.into_iter().filter(|(part, _)| args.only.is_empty() || args.only.contains(part)) {
+        run(&rig);
+    }
+    if args.hold {
+        eprintln!("KUBECONFIG={} and the server's pid is {}", rig.cluster.kubeconfig, rig.cluster.replicas[0].pid());
+        std::io::stdin().lines().next();
+    }
+}

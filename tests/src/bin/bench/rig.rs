@@ -1,0 +1,145 @@
+//! One cluster with the same objects on both sides.
+
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+
+use apps_tests::{Client, Cluster, Kind, Reply, corpus, crd_schema, definition};
+use serde_json::{Value, json};
+
+use crate::report::{self, seconds};
+
+/// A native kind, and ours with the same schema.
+pub type Sides = [Kind; 2];
+
+pub struct Rig {
+    pub cluster: Cluster,
+    pub sides: Sides,
+    /// Holds `db-0` and on.
+    pub namespace: String,
+    pub objects: usize,
+    pub rounds: usize,
+    /// The server's resident KiB before there were objects.
+    pub resident_when_empty: f64,
+}
+
+impl Rig {
+    pub fn start(objects: usize, rounds: usize) -> Self {
+        let cluster = Cluster::start();
+        let postgres = match corpus::configured() {
+            Some(_) => {
+                cluster.define_all(&corpus::definitions());
+                corpus::definition("postgres")
+            }
+            None => definition("Postgres", &own_schema()),
+        };
+        let schema = postgres["spec"]["application"]["openAPISchema"].as_str().expect("the definition has a schema");
+        let schema = serde_json::from_str(schema).expect("the schema is JSON");
+        let sides = [cluster.twin("Postgres", &crd_schema(&schema)), cluster.define(&postgres)];
+        for path in ["/openapi/v2", "/openapi/v3"] {
+            succeed(&cluster.replicas[0].admin.get(path));
+        }
+        let resident_when_empty = report::resident(cluster.replicas[0].pid());
+        let rig = Self { namespace: cluster.namespace(), cluster, sides, objects, rounds, resident_when_empty };
+        eprintln!("creating {objects} objects on each side");
+        rig.fill(&rig.sides, objects, |index| (rig.namespace.clone(), database(index)));
+        rig
+    }
+
+    pub fn admin(&self) -> &Client {
+        &self.cluster.admin
+    }
+
+    /// A size that is `full` with 5,000 objects, and less in a smaller run.
+    pub fn scaled(&self, full: usize) -> usize {
+        (full * self.objects.min(5000) / 5000).max(2)
+    }
+
+    /// Creates `db-0` and on, each in the namespace and with the spec that `make` gives.
+    pub fn fill(&self, sides: &Sides, count: usize, make: impl Fn(usize) -> (String, Value) + Sync) {
+        for kind in sides {
+            in_parallel(8, count, |index| {
+                let (namespace, spec) = make(index);
+                let mut object = kind.object(&format!("db-{index}"), spec);
+                object["metadata"]["labels"] = json!({"team": format!("team-{}", index % 100)});
+                succeed(&self.admin().post(&kind.collection(&namespace), &object));
+            });
+        }
+    }
+
+    /// Prints a row for `measure`, which returns seconds. The sides take turns, after a round that does not count.
+    pub fn compare(&self, case: &str, sides: &Sides, measure: impl Fn(&Kind) -> f64) {
+        let round = |round: usize| {
+            let mut times = [0.0; 2];
+            for side in [round % 2, 1 - round % 2] {
+                times[side] = measure(&sides[side]);
+            }
+            times
+        };
+        report::ratio(case, &(0..=self.rounds).map(round).collect::<Vec<_>>()[1..]);
+    }
+
+    /// As [`Self::compare`], for the median of many requests, one at a time.
+    pub fn compare_requests(&self, case: &str, sides: &Sides, count: usize, request: impl Fn(&Kind, usize) -> Reply) {
+        self.compare(case, sides, |kind| {
+            report::median((0..count).map(|index| seconds(|| succeed(&request(kind, index)))))
+        });
+    }
+
+    /// Runs `work` beside 50 writes a second to a ConfigMap.
+    pub fn while_busy(&self, work: impl FnOnce()) {
+        let (done, path) = (AtomicBool::new(false), format!("/api/v1/namespaces/{}/configmaps/noise", self.namespace));
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                let started = Instant::now();
+                for tick in (0..50 * 3600).take_while(|_| !done.load(Ordering::Relaxed)) {
+                    let data = json!({"tick": fastrand::u64(..).to_string()});
+                    succeed(&self.admin().apply(
+                        &path,
+                        "noise",
+                        &json!({"apiVersion": "v1", "kind": "ConfigMap", "data": data}),
+                    ));
+                    std::thread::sleep((Duration::from_millis(20) * (tick + 1)).saturating_sub(started.elapsed()));
+                }
+            });
+            let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
+            done.store(true, Ordering::Relaxed);
+            outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        });
+    }
+}
+
+/// A figure for a request that failed would mean nothing.
+pub fn succeed(reply: &Reply) {
+    assert!(reply.code < 300, "{reply:?}");
+}
+
+/// Runs `work` for each index below `count`, on this many threads.
+pub fn in_parallel(threads: usize, count: usize, work: impl Fn(usize) + Sync) {
+    let next = AtomicUsize::new(0);
+    let indices = || std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|index| *index < count);
+    std::thread::scope(|scope| (0..threads).for_each(|_| drop(scope.spawn(|| indices().for_each(&work)))));
+}
+
+/// The spec of a typical database.
+pub fn database(index: usize) -> Value {
+    json!({
+        "replicas": 1 + index % 3,
+        "size": "20Gi",
+        "users": {"app": {"password": format!("secret-{index}")}, "reports": {"replication": false}},
+        "databases": {"main": {"extensions": ["hstore"], "roles": {"admin": ["app"], "readonly": ["reports"]}}},
+    })
+}
+
+/// A schema that [`database`] meets.
+pub fn own_schema() -> Value {
+    let (text, flag) = (json!({"type": "string"}), json!({"type": "boolean"}));
+    let texts = json!({"type": "array", "items": text});
+    let object = |properties| json!({"type": "object", "properties": properties});
+    let map = |properties| json!({"type": "object", "additionalProperties": object(properties)});
+    object(json!({
+        "replicas": {"type": "integer", "minimum": 0, "default": 2},
+        "size": {"type": "string", "pattern": "^[0-9]+[MG]i$", "default": "10Gi"},
+        "users": map(json!({"password": text, "replication": flag})),
+        "databases": map(json!({"extensions": texts, "roles": object(json!({"admin": texts, "readonly": texts}))})),
+    }))
+}

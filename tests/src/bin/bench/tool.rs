@@ -1,0 +1,36 @@
+//! Each command of `kubectl-appdef`, as a whole process.
+
+use apps_tests::{built, corpus, repository};
+
+use crate::report::{figure, figures, median, seconds, time};
+use crate::rig::Rig;
+
+pub fn run(rig: &Rig) {
+    let (cluster, program) = (&rig.cluster, built("kubectl-appdef"));
+    let measure = |case: &str, args: &[&str]| {
+        let mut output = String::new();
+        figure(case, &time(median((0..rig.rounds).map(|_| seconds(|| output = cluster.run(&program, args).ok())))));
+        output
+    };
+    let import = |case: &str, what: &str, source: &str| {
+        let flags = ["--kind", "Imported", "--chart-ref", "OCIRepository/charts/imported", "--as-flux"];
+        measure(&format!("import {what}, {case}"), &[&["import", what, source], &flags[..]].concat())
+    };
+    figures("kubectl appdef");
+    let example = |name: &str| repository().join("examples").join(name).display().to_string();
+    measure("lint, a small definition", &["lint", &example("definitions/cache.yaml")]);
+    measure(
+        "render, a small definition",
+        &["render", "-f", &example("cache.yaml"), "--definition", &example("definitions/cache.yaml")],
+    );
+    import("Flux's HelmRelease", "crd", "helmreleases.helm.toolkit.fluxcd.io");
+    import("deployments.apps", "resource", "deployments.apps");
+    let charts = corpus::configured().map(|_| corpus::charts()).unwrap_or_default();
+    for chart in charts.iter().filter(|chart| ["mysql", "backstage"].contains(&chart.name.as_str())) {
+        let case = format!("a schema of {} KB", chart.schema.len() / 1000);
+        let definition = import(&case, "chart", &chart.path.display().to_string());
+        measure(&format!("lint, {case}"), &["lint", &cluster.sandbox.write("imported.yaml", definition)]);
+    }
+    let live = rig.admin().get(&cluster.definition_path("postgres")).text();
+    measure(&format!("diff over {} objects", rig.objects), &["diff", &cluster.sandbox.write("postgres.json", live)]);
+}

@@ -1,0 +1,18 @@
+//! The benchmark runs. What it measures is not judged here.
+
+#[test]
+fn a_tiny_run_prints_every_table() {
+    let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_bench"));
+    command.args(["--objects", "10", "--rounds", "1"]).env_remove("CORPUS");
+    let report = apps_tests::Run::new(command).ok();
+    for row in [
+        "all, consistent, busy",
+        "start to ready",
+        "apply, 200 KB",
+        "2 watchers",
+        "diff over 10",
+        "compiled for each edit | 1 |",
+    ] {
+        assert!(report.contains(row), "no row with {row:?} in {report}");
+    }
+}
