@@ -67,6 +67,12 @@ pub(crate) struct Property {
     pub(crate) hidden: bool,
 }
 
+impl Property {
+    pub(crate) fn find<'a>(sorted: &'a [Self], name: &str) -> Option<&'a Self> {
+        sorted.binary_search_by(|property| (*property.name).cmp(name)).ok().map(|at| &sorted[at])
+    }
+}
+
 /// What becomes of a key that the schema does not name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Undeclared {
@@ -99,7 +105,7 @@ pub(crate) struct Work {
 
 impl Field {
     pub(crate) fn property(&self, name: &str) -> Option<&Property> {
-        self.properties.binary_search_by(|property| (*property.name).cmp(name)).ok().map(|at| &self.properties[at])
+        Property::find(&self.properties, name)
     }
 
     /// The field of the value under `key`.
@@ -113,6 +119,11 @@ impl Field {
             Some(property) => Some((property.field, Path::Field(path, key))),
             None => Some((self.rest?, Path::Entry(path, key))),
         }
+    }
+
+    /// Steps to build a copy of its list of properties.
+    pub(crate) fn breadth(&self) -> usize {
+        1 + self.properties.iter().map(|property| 1 + property.name.len() / 64).sum::<usize>()
     }
 
     pub(crate) fn children(&self) -> impl Iterator<Item = FieldId> {

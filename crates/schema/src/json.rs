@@ -174,6 +174,11 @@ pub(crate) fn children(value: &Value) -> impl Iterator<Item = &Value> {
     value.as_array().into_iter().flatten().chain(value.as_object().into_iter().flat_map(|entries| entries.values()))
 }
 
+/// Steps to read all of `value`.
+pub(crate) fn size(value: &Value) -> usize {
+    1 + value.as_str().map_or(0, |text| text.len() / 64) + children(value).map(size).sum::<usize>()
+}
+
 /// Whether `value` has at most `levels` levels.
 pub(crate) fn fits(value: &Value, levels: usize) -> bool {
     levels > 0 && children(value).all(|child| fits(child, levels - 1))

@@ -36,6 +36,8 @@ pub(crate) const CAUSES: usize = 200;
 
 /// Levels that are published, merged key by key, or typed for CEL.
 pub(crate) const PUBLISHED_DEPTH: usize = 32;
+/// Properties in the merge shape, and in the types for CEL. A recursive schema repeats its own at every level.
+pub(crate) const UNFOLDED: usize = 100_000;
 /// Nodes published for one kind.
 pub(crate) const PUBLISHED_NODES: usize = 20_000;
 /// Bytes of names, descriptions and values published for one kind.

@@ -8,24 +8,31 @@ use apps_machinery::managed::{MapShape, Scalar, Shape};
 use crate::Schema;
 use crate::field::{FieldId, SPEC};
 use crate::json::Types;
-use crate::limits;
+use crate::limits::{self, Steps};
 use crate::source::Dialect;
 
 impl Schema {
     /// How `spec` is split into fields that managers own. Built on each call.
     pub fn shape(&self) -> Shape {
-        self.shape_of(SPEC, limits::PUBLISHED_DEPTH, &mut HashMap::new())
+        self.shape_of(SPEC, limits::PUBLISHED_DEPTH, &mut HashMap::new(), &mut Steps::new(limits::UNFOLDED))
     }
 
-    fn shape_of(&self, id: FieldId, levels: usize, built: &mut HashMap<(FieldId, usize), Shape>) -> Shape {
-        if levels == 0 {
-            return Shape::Deduced;
-        }
+    fn shape_of(
+        &self,
+        id: FieldId,
+        levels: usize,
+        built: &mut HashMap<(FieldId, usize), Shape>,
+        steps: &mut Steps,
+    ) -> Shape {
         if let Some(shape) = built.get(&(id, levels)) {
             return shape.clone();
         }
         let field = &self.fields[id];
-        let mut below = |id: Option<FieldId>| id.map(|id| self.shape_of(id, levels - 1, built)).unwrap_or_default();
+        if levels == 0 || steps.exhausted() || !steps.spend(field.breadth()) {
+            return Shape::Deduced;
+        }
+        let mut below =
+            |id: Option<FieldId>| id.map(|id| self.shape_of(id, levels - 1, built, steps)).unwrap_or_default();
         // A wrong type in an apply is a 500 from a CRD's field manager. Helm's rules leave it to validation.
         let typed = self.dialect == Dialect::Kubernetes;
         let shape = match field.types - Types::NULL {

@@ -10,7 +10,7 @@ use super::fields::View;
 use crate::chart::Object;
 use crate::field::{Field, FieldId, SPEC};
 use crate::json::Types;
-use crate::limits;
+use crate::limits::{self, Steps};
 
 pub(super) struct CelTypes<'g, 'a> {
     views: &'g [View<'g, 'a>],
@@ -19,6 +19,7 @@ pub(super) struct CelTypes<'g, 'a> {
     /// The keys that the chart's values have at a field. Rules see merged values, so they may name these too.
     chart_keys: HashMap<FieldId, BTreeSet<&'g str>>,
     built: HashMap<(FieldId, usize), Type>,
+    steps: Steps,
 }
 
 impl<'g, 'a> CelTypes<'g, 'a> {
@@ -29,7 +30,7 @@ impl<'g, 'a> CelTypes<'g, 'a> {
             chart_keys.entry(id).or_default().extend(entries.keys().map(String::as_str));
             pending.extend(entries.iter().filter_map(|(key, value)| fields[id].child(key).zip(value.as_object())));
         }
-        Self { views, fields, crd, chart_keys, built: HashMap::new() }
+        Self { views, fields, crd, chart_keys, built: HashMap::new(), steps: Steps::new(limits::UNFOLDED) }
     }
 
     pub(super) fn of(&mut self, id: FieldId) -> Type {
@@ -47,13 +48,13 @@ impl<'g, 'a> CelTypes<'g, 'a> {
     }
 
     fn build(&mut self, id: FieldId, levels: usize) -> Type {
-        if levels == 0 {
-            return Type::Dyn;
-        }
         if let Some(built) = self.built.get(&(id, levels)) {
             return built.clone();
         }
         let field = &self.fields[id];
+        if levels == 0 || self.steps.exhausted() || !self.steps.spend(field.breadth()) {
+            return Type::Dyn;
+        }
         let built = match field.types - Types::NULL {
             Types::BOOLEAN => Type::Bool,
             Types::INTEGER => Type::Int,

@@ -11,7 +11,7 @@ use crate::diagnostic::SchemaError;
 use crate::field::{Exposure, FieldId, Property};
 use crate::json::Types;
 use crate::limits::{self, Steps};
-use crate::node::NodeId;
+use crate::node::{Node, NodeId};
 
 /// The nodes at one place, the most specific first.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -40,7 +40,7 @@ pub(crate) struct Place {
 
 impl Place {
     pub(super) fn child(&self, key: &str) -> Option<FieldId> {
-        self.properties.iter().find(|property| &*property.name == key).map(|property| property.field).or(self.rest)
+        Property::find(&self.properties, key).map(|property| property.field).or(self.rest)
     }
 }
 
@@ -96,7 +96,7 @@ impl Finder<'_, '_> {
 
         let mut next = 0;
         while let Some(node) = members.certain.get(next).map(|id| &nodes[*id]).filter(|_| !self.steps.exhausted()) {
-            self.steps.spend(1 + node.in_place().count());
+            self.steps.spend(cost(node));
             // `anyOf: [X, {type: null}]` is how generators write an optional X.
             let choices = node.branches.iter().flat_map(|branches| [&branches.any_of, &branches.one_of]);
             let sole = choices.filter_map(|ids| {
@@ -112,7 +112,7 @@ impl Finder<'_, '_> {
         members.possible = possible.filter(|id| seen.insert(*id)).collect();
         let mut next = 0;
         while let Some(node) = members.possible.get(next).map(|id| &nodes[*id]).filter(|_| !self.steps.exhausted()) {
-            self.steps.spend(1 + node.in_place().count());
+            self.steps.spend(cost(node));
             members.possible.extend(node.conjuncts().chain(node.alternatives()).filter(|id| seen.insert(*id)));
             next += 1;
         }
@@ -181,4 +181,10 @@ impl Finder<'_, '_> {
         }
         entered
     }
+}
+
+/// Steps for having a node at a place, where its lists are searched.
+fn cost(node: &Node) -> usize {
+    let required = node.object.as_ref().map_or(0, |object| object.required.len());
+    1 + node.in_place().count() + (required + node.enums.iter().map(|allowed| allowed.len()).sum::<usize>()) / 16
 }

@@ -8,7 +8,7 @@ use serde_json::{Number, Value};
 
 use crate::chart::Merged;
 use crate::field::Property;
-use crate::json::{Types, children};
+use crate::json::{Types, size};
 use crate::limits::Steps;
 use crate::node::Bound;
 use crate::path::{Path, printable};
@@ -151,8 +151,4 @@ impl Fault<'_> {
             Self::Not => invalid(value, "must not validate the schema (not)".into()),
         }
     }
-}
-
-fn size(value: &Value) -> usize {
-    1 + value.as_str().map_or(0, |text| text.len() / 64) + children(value).map(size).sum::<usize>()
 }

@@ -7,11 +7,18 @@ use serde_json::Value;
 use super::{Form, Limit, Literal, NumberForm, Published, PublishedRule, Size, StringForm, Text};
 use crate::compile::{NUMBER_FORMATS, View};
 use crate::field::Field;
-use crate::json::{Types, fingerprint, float};
+use crate::json::{self, Types, float};
 use crate::node::Count;
 
 /// The longest default that a description repeats.
 const SHOWN_DEFAULT: usize = 120;
+
+/// Steps to read what may be published of a node. References can repeat one huge value at thousands of places.
+pub(super) fn cost(view: View) -> usize {
+    let read = ["const", "default", "description", "enum", "pattern", "title", "x-kubernetes-validations"];
+    let values = |id: usize| read.iter().filter_map(move |keyword| view.origins[id].json.get(keyword));
+    view.members.all().map(|id| 1 + values(id).map(json::size).sum::<usize>()).sum()
+}
 
 /// The form of a value that is neither an object nor a list.
 pub(super) fn form(view: View, types: Types, crd: bool) -> Form {
@@ -93,9 +100,10 @@ pub(super) fn allowed(view: View, nullable: bool) -> Box<[Literal]> {
     {
         values.push(&Value::Null);
     }
+    let mut literals: Vec<_> = values.into_iter().map(Literal::new).collect::<Option<_>>().unwrap_or_default();
     let mut seen = HashSet::new();
-    values.retain(|value| seen.insert(fingerprint(value)));
-    values.into_iter().map(Literal::new).collect::<Option<_>>().unwrap_or_default()
+    literals.retain(|literal| seen.insert(literal.as_json().to_owned()));
+    literals.into()
 }
 
 pub(super) fn rules(field: &Field) -> Box<[PublishedRule]> {

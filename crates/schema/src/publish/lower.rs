@@ -99,7 +99,7 @@ impl Lowerer<'_, '_> {
     /// `removable` says that a null here would remove the chart's default.
     fn lower(&mut self, id: FieldId, under: Under, removable: bool) -> Published {
         let (view, field) = (self.views[id], &self.fields[id]);
-        if !(self.nodes.spend(1) && self.work.spend(view.members.all().count())) || self.over_budget() {
+        if !(self.nodes.spend(1) && self.work.spend(leaf::cost(view))) || self.over_budget() {
             return Published::default();
         }
         let types = field.types - Types::NULL;
@@ -142,7 +142,6 @@ impl Lowerer<'_, '_> {
             form,
         };
         self.bytes.spend(leaf::bytes(&published));
-        self.work.spend(view.certain().flat_map(|node| &node.enums).map(|allowed| allowed.len()).sum());
         published
     }
 

@@ -68,7 +68,7 @@ impl Literal {
 
 fn is_safe_value(value: &Value) -> bool {
     let here = match value {
-        Value::String(text) => text.chars().all(is_safe),
+        Value::String(text) => text.len() <= LONGEST_TEXT && text.chars().all(is_safe),
         // Consumers read numbers as floats, which would move a larger one.
         Value::Number(number) => crate::json::float(number).abs() < 9_007_199_254_740_992.0,
         Value::Object(entries) => entries.keys().all(|key| Name::new(key).is_some()),

@@ -1,5 +1,6 @@
 //! Schemas and values that are built to explode. Tests run on 2 MiB of stack, as the server's threads do.
 
+use apps_schema::{Schema, Source, ValidationRule};
 use serde_json::{Map, Value, json};
 
 use crate::hazards::assert_harmless;
@@ -72,6 +73,27 @@ fn a_huge_tree_of_references_is_enforced_in_full_and_published_in_part() {
     schema.shape();
     let errors = write(&schema, &nest(61, json!(""), |inner| json!({"a": inner})), None).errors;
     assert_eq!(errors[0].field, format!("spec{}", ".a".repeat(61)));
+}
+
+#[test]
+fn what_references_repeat_is_paid_for() {
+    let mut repeated = many(5000, |_| json!({"$ref": "#/$defs/huge"}));
+    repeated["$defs"] = json!({"huge": {"default": "x".repeat(1 << 20), "enum": ["x".repeat(1 << 20)]}});
+    let schema = helm(&repeated, &json!({})).unwrap();
+    assert!(schema.warnings()[0].message.contains("is published as open"));
+
+    // Every property is the whole object again, with one rule to make it a CEL type too.
+    let mut dense = many(300, |_| json!({"$ref": "#"}));
+    dense["type"] = "object".into();
+    dense["properties"]["ruled"] = json!({"type": "integer", "maximum": 1});
+    let validations = [ValidationRule { rule: "self.spec.p0.p1.ruled == 1".into(), ..ValidationRule::default() }];
+    let text = dense.to_string();
+    let schema =
+        Schema::compile(&Source { open_api_schema: Some(&text), validations: &validations, ..Source::default() })
+            .unwrap();
+    schema.shape();
+    assert_eq!(write(&schema, &json!({"p0": {"p1": {"ruled": 1}}}), None).errors, []);
+    assert_eq!(write(&schema, &json!({"p0": {"p1": {"ruled": 0}}}), None).errors.len(), 1);
 }
 
 #[test]
