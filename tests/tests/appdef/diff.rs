@@ -35,6 +35,7 @@ fn diff(definition: &Value, args: &[&str]) -> Output {
 fn objects_that_would_become_invalid_or_change_are_named() {
     let (definition, namespace) = live("Pool");
     assert_says(&diff(&definition, &[]).expect(0).stdout, &["pool: unchanged"]);
+    assert_says(&diff(&definition, &["--group=apps.elsewhere.io"]).expect(2).stderr, &["--group"]);
     let harmless = with_schema(&definition, &schema(&json!({"type": "integer", "maximum": 9})));
     assert_says(
         &diff(&harmless, &[]).expect(0).stdout,

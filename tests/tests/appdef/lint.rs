@@ -134,3 +134,21 @@ fn corpus_definitions_pass_as_they_are() {
     let output = offline(&["lint"]).args(&[corpus::root().join("data/definitions")]).output().expect(0);
     assert_says(&output.stderr, &["31 definitions: 0 errors"]);
 }
+
+#[test]
+fn json_objects_one_after_another_are_read_with_their_lines() {
+    let closed = json!({"additionalProperties": false});
+    let (good, bad) =
+        (format!("{:#}\n", definition("Good", &closed)), definition("Bad", &json!({"type": "x"})).to_string());
+    let place = format!("stdin:{}:{}: error: bad:", good.lines().count() + 1, bad.find(r#"\"x"#).unwrap() + 1);
+    assert_says(&lint(good + &bad).expect(1).stdout, &[&place]);
+}
+
+#[test]
+fn what_the_cluster_returns_can_be_linted() {
+    CLUSTER.define(&definition("Echo", &json!({"additionalProperties": false})));
+    let get = ["get", "appdef", "--field-selector=metadata.name=echo", "--show-managed-fields", "-o"];
+    for format in ["yaml", "json"] {
+        assert_says(&lint(CLUSTER.kubectl(&get).args(&[format]).ok()).expect(0).stderr, &["1 definition: 0 errors"]);
+    }
+}

@@ -129,3 +129,16 @@ fn a_dependency_that_is_not_vendored_is_named() {
     let chart = folder(&[("Chart.yaml", CHART_YAML), ("requirements.yaml", "dependencies: [{name: db, version: 1}]")]);
     assert_says(&import(chart).output().expect(0).stderr, &["app depends on db", "helm dependency build"]);
 }
+
+#[test]
+fn aliases_that_multiply_and_endless_conditions_are_refused() {
+    let with = |dependencies: Vec<Value>| json!({"name": "app", "dependencies": dependencies}).to_string();
+    let aliases = with((0..40).map(|index| json!({"name": "app", "alias": format!("a{index}")})).collect());
+    let nested =
+        [("Chart.yaml", &*aliases), ("charts/a/Chart.yaml", &aliases), ("charts/a/charts/a/Chart.yaml", CHART_YAML)];
+    assert_says(&import(folder(&nested)).output().expect(1).stderr, &["more than 1000 subcharts"]);
+
+    let endless = with(vec![json!({"name": "app", "condition": "a.".repeat(100_000)})]);
+    let chart = folder(&[("Chart.yaml", &endless), ("charts/a/Chart.yaml", CHART_YAML)]);
+    assert_says(&import(chart).output().expect(1).stderr, &["longer than 500 bytes"]);
+}

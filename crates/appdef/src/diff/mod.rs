@@ -9,7 +9,7 @@ use apps_api::rollout::{Baseline, Standing};
 use apps_api::settings::ReleaseSettings;
 use apps_api::{Application, ApplicationDefinition, Kind, Release, Settings, release};
 use jiff::Timestamp;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use self::report::{Affected, Report};
 use crate::cluster::{Cluster, Connection};
@@ -121,6 +121,11 @@ impl<'a> Comparison<'a> {
             })
         })?;
         anyhow::ensure!(found, "the cluster has no HelmReleases of {}: is Flux installed?", release::API_VERSION);
+        // Under the wrong group no release is found, and every edit would look harmless.
+        let is_unserved = || matches!(cluster.get::<Value>(&["apis", &layout.group], &[]), Ok(None));
+        if !self.report.new && self.report.releases.total == 0 && is_unserved() {
+            anyhow::bail!("the cluster does not serve {}: give the server's group as --group", layout.group);
+        }
         if self.report.releases.reinstalled > 0 {
             self.report.consent = Some(format!("{}={}", self.consent_key, self.settings.consent_token()));
         }

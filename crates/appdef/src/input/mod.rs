@@ -7,9 +7,10 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use anyhow::{Context, Result};
-use apps_machinery::decode::{self, DecodeError};
+use apps_machinery::decode::{self, DecodeError, Decoded};
 pub use position::{Position, nodes};
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use crate::Finding;
 
@@ -47,6 +48,8 @@ pub struct Manifest {
     pub duplicates: Vec<String>,
     pub file: Rc<str>,
     text: Rc<str>,
+    /// The lines of the file before `text`.
+    lines_above: usize,
     /// The number of its document among those that are not empty, and then its place in a `List`.
     path: Vec<String>,
 }
@@ -59,7 +62,8 @@ impl Manifest {
 
     /// Where a field is in the file, or else the nearest field above it. `inside` is a place within its string.
     pub fn locate(&self, field: &[String], inside: Option<Position>) -> Position {
-        position::locate(&self.text, &[&self.path, field].concat(), inside)
+        let found = position::locate(&self.text, &[&self.path, field].concat(), inside);
+        Position { line: self.lines_above + found.line, ..found }
     }
 
     /// A message with the file and the place of a field before it.
@@ -134,18 +138,31 @@ pub fn read(path: &Path) -> Result<Vec<Manifest>> {
 }
 
 /// Every object in a text.
-pub fn parse(name: &str, text: &str) -> Result<Vec<Manifest>> {
-    let documents = match decode::json(text.as_bytes()) {
-        Ok(document) => vec![document],
-        // YAML reads nearly all of JSON, and its errors have the same form.
-        Err(_) => decode::yaml_documents(text.as_bytes()).map_err(|error| malformed(name, error))?,
+fn parse(name: &str, text: &str) -> Result<Vec<Manifest>> {
+    let (file, mut manifests) = (Rc::<str>::from(name), Vec::new());
+    let mut add = |documents: Vec<Decoded>, text: Rc<str>, lines_above| {
+        documents.into_iter().enumerate().try_for_each(|(index, Decoded { value, duplicates })| {
+            let (file, text, path) = (file.clone(), text.clone(), vec![index.to_string()]);
+            unpack(Manifest { value, duplicates, file, text, lines_above, path }, &mut manifests)
+        })
     };
-    let (file, text): (Rc<str>, Rc<str>) = (name.into(), text.into());
-    let mut manifests = Vec::new();
-    for (index, decode::Decoded { value, duplicates }) in documents.into_iter().enumerate() {
-        let manifest =
-            Manifest { value, duplicates, file: file.clone(), text: text.clone(), path: vec![index.to_string()] };
-        unpack(manifest, &mut manifests)?;
+    // kubectl prints several objects in JSON one after another, which is not YAML.
+    match serde_json::Deserializer::from_str(text).into_iter().collect::<Result<Vec<&RawValue>, _>>() {
+        Ok(objects) => {
+            let (mut counted, mut lines_above) = (0, 0);
+            for object in objects.into_iter().map(RawValue::get) {
+                let start = object.as_ptr().addr() - text.as_ptr().addr();
+                lines_above += text[std::mem::replace(&mut counted, start)..start].matches('\n').count();
+                add(
+                    vec![decode::json(object.as_bytes()).map_err(|error| malformed(name, error))?],
+                    object.into(),
+                    lines_above,
+                )?;
+            }
+        }
+        Err(_) => {
+            add(decode::yaml_documents(text.as_bytes()).map_err(|error| malformed(name, error))?, text.into(), 0)?
+        }
     }
     if manifests.is_empty() {
         return Err(Finding::at(name, None, "the file has no objects"));

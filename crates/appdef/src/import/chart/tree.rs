@@ -15,6 +15,11 @@ use crate::{finding, terminal};
 
 pub const SCHEMA: &str = "values.schema.json";
 const MAX_DEPTH: usize = 10;
+/// Aliases multiply at each level, so a small chart can stand for any number of subcharts.
+const MAX_USES: usize = 1000;
+const MAX_VALUES_BYTES: usize = 16 << 20;
+/// Each step of a condition or an imported path becomes a level of nesting.
+const MAX_PATH_BYTES: usize = 500;
 
 /// One chart.
 #[derive(Debug)]
@@ -100,6 +105,7 @@ impl Chart {
             vendored.push(Rc::new(Self::load_at(inner, &format!("{folder}charts/{entry}/"), reader)?));
         }
         let subcharts = pair(&name, dependencies.unwrap_or_default(), &vendored);
+        check_limits(&subcharts, folder)?;
         let mut url = Url::parse("file:///").expect("it is a URL");
         url.set_path(folder);
         Ok(Self { name, version: scalar_text(&version), url, files, values_text, values, schema_text, subcharts })
@@ -109,6 +115,26 @@ impl Chart {
     pub fn all(&self) -> Vec<&Self> {
         std::iter::once(self).chain(self.subcharts.iter().flat_map(|subchart| subchart.chart.all())).collect()
     }
+}
+
+fn check_limits(subcharts: &[Subchart], folder: &str) -> Result<()> {
+    let uses: Vec<_> = subcharts.iter().flat_map(|subchart| subchart.chart.all()).take(MAX_USES + 1).collect();
+    if uses.len() > MAX_USES || uses.iter().map(|chart| chart.values_text.len()).sum::<usize>() > MAX_VALUES_BYTES {
+        let mebibytes = MAX_VALUES_BYTES >> 20;
+        return Err(finding!("the chart has more than {MAX_USES} subcharts, or {mebibytes} MiB of values in them"));
+    }
+    for Subchart { key, dependency, .. } in subcharts {
+        let parents = dependency.import_values.iter().flatten().filter_map(|import| match import {
+            Import::Table { parent, .. } => Some(parent),
+            Import::Export(_) => None,
+        });
+        if parents.chain(&dependency.condition).any(|path| path.len() > MAX_PATH_BYTES) {
+            return Err(finding!(
+                "{folder}Chart.yaml: a condition or import of {key} is longer than {MAX_PATH_BYTES} bytes"
+            ));
+        }
+    }
+    Ok(())
 }
 
 fn scalar_text(value: &Value) -> String {
