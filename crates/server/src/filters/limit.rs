@@ -18,8 +18,10 @@ use crate::request::{Request, Target, Verb};
 
 /// kube-apiserver's limit on a request's body.
 pub const MAX_BODY: usize = 3 << 20;
-/// A write of this weight or more waits only with others like it, so that everyday writes never queue behind one.
+/// A request of this weight or more waits only with others like it, so that everyday ones never queue behind one.
 pub const HEAVY: usize = 1 << 20;
+/// Bodies up to this size are bounded well enough by the limit on requests, and need not wait behind large ones.
+const SMALL_BODY: u32 = 32 << 10;
 const MAX_WAIT: Duration = Duration::from_secs(10);
 
 /// The limits of one flow. A flow is a user, or all the service accounts of one namespace, since a tenant can make any
@@ -27,7 +29,7 @@ const MAX_WAIT: Duration = Duration::from_secs(10);
 const FLOW: Quota =
     Quota { requests: 32, admitted: 256, body_bytes: MAX_BODY + (1 << 20), light: 2 << 20, watches: 2500 };
 const TOTAL: Quota = Quota { requests: 256, admitted: 2048, body_bytes: 16 << 20, light: 8 << 20, watches: 20_000 };
-/// The weight of the heavy writes being served, for one flow and in all. A write that weighs more runs alone.
+/// The weight of the heavy requests being served, for one flow and in all. One that weighs more runs alone.
 const HEAVY_AT_ONCE: usize = 8 << 20;
 
 struct Quota {
@@ -37,7 +39,7 @@ struct Quota {
     admitted: usize,
     /// The bodies of the requests being served.
     body_bytes: usize,
-    /// The weight of the writes being served that are not heavy.
+    /// The weight of the requests being served that are not heavy.
     light: usize,
     watches: usize,
 }
@@ -91,7 +93,7 @@ impl Limits {
         TOTAL.watches - self.total.watches.available_permits()
     }
 
-    /// Waits until there is room for a write whose documents take `weight` bytes when parsed.
+    /// Waits until there is room for a request whose documents take `weight` bytes.
     pub async fn memory(&self, username: &str, weight: usize) -> Result<Ticket, ApiError> {
         let mut ticket = self.ticket(username);
         let wait = async {
@@ -136,7 +138,7 @@ impl Ticket {
     /// Waits in its own flow first, so that a flood queues there and not in front of others.
     async fn wait_for_turn(mut self, body_bytes: u32) -> Option<Self> {
         for pool in &self.pools {
-            if body_bytes > 0 {
+            if body_bytes > SMALL_BODY {
                 self.permits.push(pool.body_bytes.clone().acquire_many_owned(body_bytes).await.ok()?);
             }
             self.permits.push(pool.requests.clone().acquire_owned().await.ok()?);

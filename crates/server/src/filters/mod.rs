@@ -11,7 +11,7 @@ use apps_machinery::ApiError;
 use futures::FutureExt;
 use futures::future::BoxFuture;
 use http::StatusCode;
-pub use limit::{HEAVY, Limits, MAX_BODY};
+pub use limit::{HEAVY, Limits, MAX_BODY, Ticket};
 use tower::ServiceBuilder;
 use tower::layer::{LayerFn, layer_fn};
 
@@ -96,10 +96,18 @@ async fn wait_for_load(server: Arc<Server>, request: Request, next: Next) -> Out
 }
 
 async fn deadline(_: Arc<Server>, request: Request, next: Next) -> Outcome {
-    let asked = request.context.parameter("timeout").and_then(|text| crate::config::duration(&text).ok());
+    within_deadline(&request.context.clone(), next.run(request)).await
+}
+
+/// Gives up on `work` when it has taken as long as its request may.
+pub async fn within_deadline<T>(
+    context: &crate::request::Context,
+    work: impl Future<Output = Result<T, ApiError>>,
+) -> Result<T, ApiError> {
+    let asked = context.parameter("timeout").and_then(|text| crate::config::duration(&text).ok());
     let allowed = asked.filter(|asked| !asked.is_zero()).map_or(REQUEST_TIMEOUT, |asked| asked.min(REQUEST_TIMEOUT));
     let late = |_| ApiError::timeout("request did not complete within the allotted timeout", 0);
-    tokio::time::timeout(allowed, next.run(request)).await.map_err(late)?
+    tokio::time::timeout(allowed, work).await.map_err(late)?
 }
 
 async fn authenticate(server: Arc<Server>, mut request: Request, next: Next) -> Outcome {

@@ -70,7 +70,8 @@ async fn options(call: &Call, body: Incoming) -> Result<DeleteOptions, ApiError>
 }
 
 async fn delete_one(call: &Call, name: &str, options: &DeleteOptions) -> Result<Attempt, ApiError> {
-    call.weighed(&[], name, call.guaranteed(name, |release| attempt(call, name, options, release))).await
+    let _memory = call.room_to_parse(name).await?;
+    call.guaranteed(name, |release| attempt(call, name, options, release)).await
 }
 
 async fn attempt(

@@ -10,7 +10,7 @@ use apps_machinery::{ApiError, Resource, patch};
 use http::header::{CONTENT_TYPE, USER_AGENT};
 use serde_json::Value;
 
-use super::weight::check_spec;
+use super::weight::check_size;
 use super::write::clear_system_fields;
 use super::{Call, body};
 use crate::request::Verb;
@@ -84,16 +84,16 @@ impl Edit {
     pub fn object(&self, call: &Call, old: Option<&Value>) -> Result<Value, ApiError> {
         let kind = &call.kind;
         // Each step can multiply what the one before has made.
-        check_spec(&self.document, old)?;
+        check_size(&self.document, old)?;
         let mut object = match self.method {
             Method::Apply => kind.fields.apply(old, &self.document, &self.manager, self.options.force)?,
             _ => self.replacement(old)?,
         };
-        check_spec(&object, old)?;
+        check_size(&object, old)?;
         let conform = if self.method == Method::Apply { Kind::conform_applied } else { Kind::conform };
         let Conformed { unknown, warnings } =
             conform(kind, &mut object, old).map_err(|why| self.undecodable(call, why))?;
-        check_spec(&object, old)?;
+        check_size(&object, old)?;
         self.check_type(call, &object)?;
         self.report(call, unknown)?;
         if self.options.field_validation != FieldValidation::Ignore {

@@ -13,6 +13,11 @@ use crate::cache::{self, Entry, Objects};
 use crate::catalog::Served;
 use crate::host::{HostError, Scope};
 
+/// Under steady writes the cache is always a few objects behind, and that must not cost a list of them all.
+const FETCH_SINGLY: usize = 16;
+/// Stands in for the size of a release that the cache has not seen.
+const USUAL_BYTES: usize = 4 << 10;
+
 /// Which objects a request is about.
 pub struct Selection {
     /// Empty for all.
@@ -112,11 +117,7 @@ impl Call {
             return Ok(Snapshot { revision, entries: selection.of(kind, &objects) });
         }
         let at = if let Freshness::Exact(revision) = freshness { Some(revision) } else { None };
-        let snapshot = self.ask_host(selection, at).await.map_err(|error| match (error.code(), at) {
-            (Some(410), _) => ApiError::expired("The resourceVersion for the provided list is too old."),
-            (Some(504), Some(asked)) => ApiError::too_large_resource_version(asked, cache.revision()),
-            _ => error.retell(kind, ""),
-        })?;
+        let snapshot = self.ask_host(selection, at).await?;
         match freshness {
             Freshness::NotOlderThan(oldest) if snapshot.revision < oldest => {
                 Err(ApiError::too_large_resource_version(oldest, snapshot.revision))
@@ -135,24 +136,58 @@ impl Call {
         if revision < oldest { Err(ApiError::too_large_resource_version(oldest, revision)) } else { Ok(revision) }
     }
 
-    /// The host's list of metadata shows which cached objects are current. Only if one is not do we ask for whole objects.
-    async fn ask_host(&self, selection: &Selection, at: Option<u64>) -> Result<Snapshot, HostError> {
+    /// The host's list of metadata shows which cached objects are current. Only for the others do we ask for more.
+    async fn ask_host(&self, selection: &Selection, at: Option<u64>) -> Result<Snapshot, ApiError> {
         let (server, kind, scope) = (&self.server, &self.kind, selection.scope(&self.kind));
-        let versions = server.host.versions(&scope, at).await?;
-        let (objects, _) = server.cache.near(&kind.resource.kind, versions.revision);
-        let current = versions.items.iter().map(|version| {
-            let entry = objects.get(&cache::key(&version.namespace, &version.name))?;
-            (version.resource_version.parse() == Ok(entry.revision)).then(|| entry.clone())
-        });
-        let (revision, mut entries) = match current.collect::<Option<Vec<_>>>() {
-            Some(entries) => (versions.revision, entries),
-            None => {
-                let mut entries = Vec::new();
-                (server.host.list(&scope, at, |release| entries.push(server.cache.entry(&release))).await?, entries)
-            }
+        let retell = |error: HostError| match (error.code(), at) {
+            (Some(410), _) => ApiError::expired("The resourceVersion for the provided list is too old."),
+            (Some(504), Some(asked)) => ApiError::too_large_resource_version(asked, server.cache.revision()),
+            _ => error.retell(kind, ""),
         };
+        let versions = server.host.versions(&scope, at).await.map_err(retell)?;
+        let (objects, _) = server.cache.near(&kind.resource.kind, versions.revision);
+        let (mut entries, mut stale, mut bytes_in_all, mut bytes_stale) = (Vec::new(), Vec::new(), 0, 0);
+        for version in versions.items {
+            let cached = objects.get(&cache::key(&version.namespace, &version.name));
+            let bytes = cached.map_or(USUAL_BYTES, |entry| entry.json().len());
+            bytes_in_all += bytes;
+            match cached.filter(|entry| version.resource_version.parse() == Ok(entry.revision)) {
+                Some(entry) => entries.push(entry.clone()),
+                None => {
+                    bytes_stale += bytes;
+                    stale.push(Scope { namespace: version.namespace, release_name: version.name, ..scope.clone() });
+                }
+            }
+        }
+
+        let mut revision = versions.revision;
+        if stale.len() > FETCH_SINGLY || !self.add_singly(&stale, revision, bytes_stale, &mut entries).await? {
+            let _memory = self.room_to_read(bytes_in_all).await?;
+            entries.clear();
+            let add = |release| entries.push(server.cache.entry(&release));
+            revision = server.host.list(&scope, at, add).await.map_err(retell)?;
+        }
         entries.retain(|entry| selection.matches(kind, entry));
         entries.sort_by(|left, right| left.key.cmp(&right.key));
         Ok(Snapshot { revision, entries: entries.into() })
+    }
+
+    /// Adds releases as they were at a revision. Returns whether it got them all, which a compaction can prevent.
+    async fn add_singly(
+        &self,
+        releases: &[Scope],
+        revision: u64,
+        bytes: usize,
+        entries: &mut Vec<Arc<Entry>>,
+    ) -> Result<bool, ApiError> {
+        let _memory = self.room_to_read(bytes).await?;
+        let wanted = entries.len() + releases.len();
+        for release in releases {
+            let add = |release| entries.push(self.server.cache.entry(&release));
+            if self.server.host.list(release, Some(revision), add).await.is_err() {
+                return Ok(false);
+            }
+        }
+        Ok(entries.len() == wanted)
     }
 }
