@@ -11,7 +11,9 @@ use crate::text::quote;
 /// Refuses when anyone in `others` owns one of the `changed` fields. `api_version` is the one that the request used.
 pub(super) fn refuse(others: &Owners, changed: &FieldSet, api_version: &str) -> Result<(), ApiError> {
     let (mut count, mut lines, mut causes) = (0, Vec::new(), Vec::new());
-    for (manager, owned) in &others.0 {
+    let mut others = Vec::from_iter(&others.0);
+    others.sort_by_key(|(manager, _)| (&manager.name, manager.operation, manager.subresource.is_empty()));
+    for (manager, owned) in others {
         let contested = owned.fields.intersection(changed);
         count += contested.len();
         let paths = contested.paths(MAX_CAUSES - causes.len());
