@@ -1,7 +1,18 @@
 //! Random objects. The choices are few, so that managers often meet on one field.
 
+use std::sync::LazyLock;
+
 use fastrand::Rng;
 use serde_json::{Value, json};
+
+use crate::fixture::FIXTURE;
+
+/// Names and UIDs of owners that exist, so that the garbage collector has nothing to do.
+static OWNERS: LazyLock<[(&str, Value); 2]> = LazyLock::new(|| {
+    ["kube-public", "kube-system"].map(|name| {
+        (name, FIXTURE.cluster.admin.get(&format!("/api/v1/namespaces/{name}")).ok()["metadata"]["uid"].take())
+    })
+});
 
 type Generator = fn(&mut Rng) -> Value;
 
@@ -25,12 +36,10 @@ const METADATA: [(&str, Generator); 4] = [
     ("labels", |rng| map(rng, word)),
     ("annotations", |rng| map(rng, word)),
     ("finalizers", |rng| some(rng, &["test.io/a", "test.io/b"]).into()),
-    // The garbage collector leaves alone what is owned by a kind that it cannot find.
     ("ownerReferences", |rng| {
-        let owners = some(rng, &["1", "2"]).into_iter();
-        owners
-            .map(|uid| json!({"apiVersion": "nowhere.io/v1", "kind": "Owner", "name": word(rng), "uid": uid}))
-            .collect()
+        let chosen = some(rng, &*OWNERS);
+        let owner = |(name, uid)| json!({"apiVersion": "v1", "kind": "Namespace", "name": name, "uid": uid, "blockOwnerDeletion": rng.bool()});
+        chosen.into_iter().map(owner).collect()
     }),
 ];
 
@@ -67,7 +76,8 @@ fn some<T: Clone>(rng: &mut Rng, choices: &[T]) -> Vec<T> {
 
 /// An object that has each field with a chance of one in `odds`.
 fn fields(rng: &mut Rng, fields: &[(&str, Generator)], odds: u8) -> Value {
-    fields.iter().filter_map(|(name, generate)| (rng.u8(..odds) == 0).then(|| (*name, generate(rng)))).collect()
+    let chosen: Vec<_> = fields.iter().filter(|_| rng.u8(..odds) == 0).collect();
+    chosen.into_iter().map(|(name, generate)| (*name, generate(rng))).collect()
 }
 
 fn map(rng: &mut Rng, generate: Generator) -> Value {

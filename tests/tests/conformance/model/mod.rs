@@ -10,6 +10,7 @@ use fastrand::Rng;
 use serde_json::json;
 
 use self::operation::Player;
+use crate::fixture::FIXTURE;
 use crate::side::{Side, name, scenario};
 
 /// With the four tests below that makes 10,000 operations.
@@ -21,7 +22,11 @@ const LAST: &str = "last";
 fn episode(side: &mut Side, seed: u64) {
     let start = side.now();
     let mut player = Player::new(Rng::with_seed(seed));
-    for _ in 0..OPERATIONS {
+    for index in 0..OPERATIONS {
+        // Straight to our replicas in turn, so that each meets the other's writes.
+        if side.kind == FIXTURE.ours {
+            side.client = FIXTURE.cluster.replicas[index / 4 % 2].admin.clone();
+        }
         player.play(side);
         assert_eq!(side.mismatches, 0, "with seed {seed}, after:\n{}", player.history());
     }
