@@ -32,6 +32,15 @@ spec:
         authorizer.group('helm.toolkit.fluxcd.io').resource('helmreleases').check(verb).allowed())
       reason: Forbidden
       message: this HelmRelease stores an application; change the application in {{ .Values.group }} instead
+    # Namespace deletion takes the kinds in any order. Going first for the release would pass over the tenant's finalizers,
+    # and under the tenant's pause Flux would skip the uninstall. The server lifts both, and the controller tries again.
+    - expression: >-
+        request.operation != 'DELETE' || namespaceObject.status.phase != 'Terminating' ||
+        !(request.userInfo.username in ['system:serviceaccount:kube-system:namespace-controller', 'system:kube-controller-manager']) ||
+        has(oldObject.metadata.deletionTimestamp) || !has(oldObject.metadata.annotations) ||
+        !['finalizers', 'suspended-by'].exists(key, '{{ .Values.group }}/' + key in oldObject.metadata.annotations)
+      reason: Forbidden
+      message: this HelmRelease goes with its application in {{ .Values.group }}, which is paused or has finalizers
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

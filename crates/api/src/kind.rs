@@ -48,6 +48,7 @@ impl Kind {
         let compiled = || {
             let schema = Self::compile_schema(application).map_err(|error| Reason::InvalidSchema.because(error))?;
             let invalid = |why| Reason::InvalidApplication.because(why);
+            check_aliases(application).map_err(invalid)?;
             policy::check_definition(&schema, &definition.spec.policies).map_err(invalid)?;
             let columns = presentation::columns(&application.printer_columns).map_err(invalid)?;
             let scaling = Scaling::new(application).map_err(invalid)?;
@@ -129,21 +130,9 @@ impl Kind {
 /// Our CRD checks these too, but cozystack's does not, and `kubectl appdef lint` has no cluster to ask.
 fn check_names(definition: &ApplicationDefinition) -> Result<(), String> {
     let application = &definition.spec.application;
-    let (list_kind, singular) = (format!("{}list", application.kind.to_lowercase()), application.singular());
-    let lists = [("shortNames", &application.short_names), ("categories", &application.categories)];
-    let names = [
-        ("kind", &application.kind.to_lowercase()),
-        ("kind", &list_kind),
-        ("plural", &application.plural),
-        ("singular", &singular),
-    ];
-    for (field, name) in
-        names.into_iter().chain(lists.into_iter().flat_map(|(field, list)| list.iter().map(move |name| (field, name))))
-    {
-        if let Some(fault) = names::dns1035_label(name).first() {
-            return Err(format!("spec.application.{field}: {}: {fault}", quote(name)));
-        }
-    }
+    let kind = application.kind.to_lowercase();
+    check_name("kind", &kind).and_then(|()| check_name("kind", &format!("{kind}list")))?;
+    check_name("plural", &application.plural)?;
     if !application.kind.is_ascii() {
         return Err(format!("spec.application.kind: {} is not ASCII", quote(&application.kind)));
     }
@@ -156,4 +145,17 @@ fn check_names(definition: &ApplicationDefinition) -> Result<(), String> {
         return Err(format!("spec.release.prefix: {}: {rule}", quote(prefix)));
     }
     Ok(())
+}
+
+/// These can be edited, so a fault in them must not take the kind away from its objects.
+fn check_aliases(application: &ApplicationSpec) -> Result<(), String> {
+    check_name("singular", &application.singular())?;
+    application.short_names.iter().try_for_each(|name| check_name("shortNames", name))?;
+    application.categories.iter().try_for_each(|name| check_name("categories", name))
+}
+
+fn check_name(field: &str, name: &str) -> Result<(), String> {
+    names::dns1035_label(name)
+        .first()
+        .map_or(Ok(()), |fault| Err(format!("spec.application.{field}: {}: {fault}", quote(name))))
 }

@@ -1,20 +1,34 @@
 //! Bringing a definition's release settings to the releases that exist.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use crate::release::{Layout, Release};
-use crate::settings::ReleaseSettings;
+use crate::settings::{Declared, ReleaseSettings};
 
-/// The settings whose change makes helm-controller uninstall (`ReleaseTargetChanged`, or the remediation of a failed
+/// The parts of a spec that mean nothing in part.
+const ATOMIC: [&str; 3] = ["chartRef", "kubeConfig", "strategy"];
+
+/// The settings whose change makes helm-controller uninstall (its `ReleaseTargetChanged`, or the remediation of a failed
 /// upgrade), replace the workloads with another chart's, or leave them behind in another cluster.
-const GUARDED: [&str; 4] = ["/chartRef", "/targetNamespace", "/kubeConfig", "/upgrade/remediation/strategy"];
+fn guarded(spec: &Value) -> [(&'static str, Value); 4] {
+    let upgrade = &spec["upgrade"];
+    let uninstalls =
+        upgrade["strategy"]["name"] != "RetryOnFailure" && upgrade["remediation"]["strategy"] == "uninstall";
+    let target = |field: &'static str| (field, spec[field].clone());
+    let remediation = if uninstalls { upgrade["remediation"].clone() } else { Value::Null };
+    [target("chartRef"), target("targetNamespace"), target("kubeConfig"), (REMEDIATION, remediation)]
+}
+
+const REMEDIATION: &str = "upgrade.remediation";
 
 /// The settings that a release got, kept in an annotation on it.
 #[derive(Debug, Serialize, Deserialize)]
 struct Stamp {
-    settings: ReleaseSettings,
+    settings: Declared,
     /// Present when a rollout changed the spec of a release that was not failing already.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     trial: Option<Trial>,
@@ -31,7 +45,7 @@ struct Trial {
 #[serde(rename_all = "camelCase")]
 pub struct Baseline {
     /// The settings when a server first saw the definition.
-    pub adopted: ReleaseSettings,
+    pub adopted: Declared,
     /// The digest of the latest settings.
     pub digest: String,
     /// When the settings last changed.
@@ -47,11 +61,11 @@ impl Baseline {
 
     /// The baseline that follows from the stored annotation, now that the definition has these settings.
     pub fn observe(stored: Option<&str>, settings: &ReleaseSettings, now: Timestamp) -> Self {
-        let digest = settings.digest.clone();
+        let digest = settings.declared.digest.clone();
         match stored.and_then(|text| serde_json::from_str::<Self>(text).ok()) {
             Some(baseline) if baseline.digest == digest => baseline,
             Some(baseline) => Self { digest, changed_at: Some(now), ..baseline },
-            None => Self { adopted: settings.clone(), digest, changed_at: None },
+            None => Self { adopted: settings.declared.clone(), digest, changed_at: None },
         }
     }
 }
@@ -151,19 +165,19 @@ impl ReleaseSettings {
 
     /// The value of that annotation that consents to moving releases to these settings' target, and to no other.
     pub fn consent_token(&self) -> String {
-        let spec = Value::from(self.spec.clone());
-        crate::digest(json!(GUARDED.map(|path| spec.pointer(path))).to_string().as_bytes())
+        crate::digest(json!(guarded(&self.spec)).to_string().as_bytes())
     }
 
     /// Gives these settings to a release that is not stored yet.
     pub(crate) fn initialize(&self, release: &mut Release, layout: &Layout) {
-        self.apply(&Self::default(), release);
+        release.metadata.labels.extend(self.declared.labels.clone());
+        self.spec.as_object().into_iter().flatten().for_each(|(field, value)| release.spec.set(field, value));
         self.stamp(release, layout, None);
     }
 
     /// Gives these settings to a stored release. Only what differs from its stamp, or else from `adopted`, is written:
     /// what others have set on the release stays.
-    pub fn change(&self, stored: &Release, adopted: &Self, layout: &Layout, now: Timestamp) -> Change {
+    pub fn change(&self, stored: &Release, adopted: &Declared, layout: &Layout, now: Timestamp) -> Change {
         let stamp = stamp_of(stored, layout);
         let mut release = stored.clone();
         self.apply(stamp.as_ref().map_or(adopted, |stamp| &stamp.settings), &mut release);
@@ -173,8 +187,10 @@ impl ReleaseSettings {
             spec.set("values", &Value::Null);
             json!(spec)
         });
-        let guarded = GUARDED.iter().filter(|path| before.pointer(path) != after.pointer(path));
-        let guarded = guarded.map(|path| path[1..].replace('/', ".")).collect();
+        let risky = |((field, old), (_, new)): ((&str, Value), (&str, Value))| {
+            (old != new && !(field == REMEDIATION && new.is_null())).then(|| field.to_owned())
+        };
+        let guarded = guarded(&before).into_iter().zip(guarded(&after)).filter_map(risky).collect();
         let changes_spec = before != after;
 
         let failing = stored.condition("Ready").is_some_and(|ready| ready.status == "False");
@@ -183,40 +199,46 @@ impl ReleaseSettings {
         Change { release, changes_spec, guarded }
     }
 
-    fn apply(&self, previous: &Self, release: &mut Release) {
-        let labels = &mut release.metadata.labels;
-        labels.retain(|key, _| self.labels.contains_key(key) || !previous.labels.contains_key(key));
-        let changed = self.labels.iter().filter(|(key, value)| previous.labels.get(*key) != Some(value));
+    fn apply(&self, previous: &Declared, release: &mut Release) {
+        let (declared, labels) = (&self.declared, &mut release.metadata.labels);
+        labels.retain(|key, _| declared.labels.contains_key(key) || !previous.labels.contains_key(key));
+        let changed = declared.labels.iter().filter(|(key, value)| previous.labels.get(*key) != Some(value));
         labels.extend(changed.map(|(key, value)| (key.clone(), value.clone())));
 
-        for (field, patch) in merge_patch(&previous.spec, &self.spec) {
+        for field in changed_fields(&previous.spec, &declared.spec) {
+            let stored = release.spec.get(field).unwrap_or_default();
+            release.spec.set(field, &revise(field, stored, [&previous.spec, &declared.spec, &self.spec]));
+            // Flux takes either a reference or a chart template.
             if field == "chartRef" {
-                // A reference means nothing in part, and Flux takes either it or a chart template.
-                release.spec.set(&field, &self.spec[&field]);
                 release.spec.set("chart", &Value::Null);
-            } else {
-                let mut value = release.spec.get(&field).unwrap_or(Value::Null);
-                json_patch::merge(&mut value, &patch);
-                release.spec.set(&field, &value);
             }
         }
     }
 
     fn stamp(&self, release: &mut Release, layout: &Layout, trial: Option<Trial>) {
-        let stamp = serde_json::to_string(&Stamp { settings: self.clone(), trial }).expect("a stamp serializes");
+        let stamp =
+            serde_json::to_string(&Stamp { settings: self.declared.clone(), trial }).expect("a stamp serializes");
         release.metadata.annotations.insert(layout.stamp.clone(), stamp);
     }
 }
 
-/// The JSON merge patch that turns `old` into `new`.
-fn merge_patch(old: &Map<String, Value>, new: &Map<String, Value>) -> Map<String, Value> {
-    let removed = old.keys().filter(|key| !new.contains_key(*key)).map(|key| (key.clone(), Value::Null));
-    let changed = new.iter().filter(|(key, value)| old.get(*key) != Some(value)).map(|(key, value)| {
-        let patch = match (old.get(key), value) {
-            (Some(Value::Object(old)), Value::Object(new)) => merge_patch(old, new).into(),
-            _ => value.clone(),
-        };
-        (key.clone(), patch)
-    });
-    removed.chain(changed).collect()
+fn changed_fields<'a>(old: &'a Value, new: &'a Value) -> BTreeSet<&'a str> {
+    let fields = [old, new].into_iter().filter_map(Value::as_object).flat_map(Map::keys);
+    fields.filter(|field| old.get(field) != new.get(field)).map(String::as_str).collect()
+}
+
+/// The stored value of `field`, with the `wanted` value at each leaf where the declared one changed. So a leaf that is no
+/// longer declared goes back to the server's default, or goes.
+fn revise(field: &str, stored: Value, parents: [&Value; 3]) -> Value {
+    let nested = |parent: &&Value| parent.get(field).is_none_or(Value::is_object);
+    let [old, new, wanted] = parents.map(|parent| &parent[field]);
+    if ATOMIC.contains(&field) || !parents.iter().all(nested) {
+        return wanted.clone();
+    }
+    let mut fields = if let Value::Object(fields) = stored { fields } else { Map::new() };
+    for child in changed_fields(old, new) {
+        let value = revise(child, fields.remove(child).unwrap_or_default(), [old, new, wanted]);
+        fields.extend((!value.is_null()).then(|| (child.to_owned(), value)));
+    }
+    if fields.is_empty() && wanted.is_null() { Value::Null } else { fields.into() }
 }

@@ -92,18 +92,27 @@ impl Default for Settings {
     }
 }
 
-/// The labels and spec fields that the server gives to a release.
+/// What a definition says of its releases. The server's flags are no part of it: replicas with different flags would
+/// undo each other's rollouts, and a change of flags would ride in on an unrelated edit.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct ReleaseSettings {
-    /// Names what the definition says. The flags are no part of it: replicas with different flags would undo each
-    /// other's rollouts, and a restart would change releases.
+pub struct Declared {
+    /// Names the other two fields.
     pub digest: String,
     /// The release's labels.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub labels: BTreeMap<String, String>,
-    /// The release's spec, without values.
-    pub spec: Map<String, Value>,
+    /// A merge patch over the server's defaults.
+    pub spec: Value,
+}
+
+/// The labels and spec fields that the server gives to a release.
+#[derive(Clone, Debug)]
+pub struct ReleaseSettings {
+    /// The definition's part.
+    pub declared: Declared,
+    /// The whole spec of a new release, without values.
+    pub spec: Value,
 }
 
 impl ReleaseSettings {
@@ -111,13 +120,12 @@ impl ReleaseSettings {
         let invalid = |message| Reason::InvalidRelease.because(message);
         let labels = definition.spec.release.labels.clone();
         check_labels(&labels, layout).map_err(invalid)?;
-        let layers = definition_layers(definition).map_err(invalid)?;
-        let digest = crate::digest(json!([labels, layers]).to_string().as_bytes());
+        let patch = definition_layers(definition).map_err(invalid)?.into_iter().fold(Value::Null, compose);
+        let declared =
+            Declared { digest: crate::digest(json!([labels, patch]).to_string().as_bytes()), labels, spec: patch };
 
         let mut spec = defaults(flags);
-        for layer in &layers {
-            json_patch::merge(&mut spec, layer);
-        }
+        json_patch::merge(&mut spec, &declared.spec);
         // Flux's CRD refuses a retry interval beside any other strategy.
         for action in ["install", "upgrade"] {
             if let Some(Value::Object(strategy)) = spec.pointer_mut(&format!("/{action}/strategy"))
@@ -126,15 +134,24 @@ impl ReleaseSettings {
                 strategy.remove("retryInterval");
             }
         }
-        let Value::Object(spec) = spec else { unreachable!("objects merge into an object") };
-        Ok(Self { digest, labels, spec })
+        Ok(Self { declared, spec })
     }
 
     /// The account that Flux installs as, when it has to exist in the object's namespace.
     pub fn service_account(&self) -> Option<&str> {
         let name = self.spec.get("serviceAccountName")?.as_str()?;
-        (!name.is_empty() && !self.spec.contains_key("kubeConfig")).then_some(name)
+        (!name.is_empty() && self.spec.get("kubeConfig").is_none()).then_some(name)
     }
+}
+
+/// One merge patch that does what the two do in turn. Unlike applying the second to the first, it keeps the nulls.
+fn compose(first: Value, second: Value) -> Value {
+    let (Value::Object(mut first), Value::Object(fields)) = (first, &second) else { return second };
+    for (key, value) in fields {
+        let earlier = first.remove(key).unwrap_or_default();
+        first.insert(key.clone(), compose(earlier, value.clone()));
+    }
+    first.into()
 }
 
 fn defaults(flags: &Settings) -> Value {

@@ -73,3 +73,22 @@ fn a_namespace_with_guarded_releases_can_be_deleted() {
     cluster.admin.post(&Kind::releases().collection(&tenant.namespace), &stray).expect(201);
     delete_namespace(cluster, &tenant.namespace);
 }
+
+#[test]
+fn deleting_a_namespace_respects_a_tenants_finalizer_and_lifts_their_pause() {
+    let Installation { cluster, caches, .. } = &*SHARED;
+    let (admin, (Tenant { namespace, .. }, release)) = (&cluster.admin, tenant_with_application());
+    let (object, namespace_path) = (caches.path(&namespace, "a"), format!("/api/v1/namespaces/{namespace}"));
+    let held = json!({"finalizers": ["example.com/backup"], "annotations": {"apps.example.io/suspend": "true"}});
+    admin.merge_patch(&object, &json!({"metadata": held})).ok();
+
+    admin.delete(&namespace_path).ok();
+    wait_until("the controller has tried both", || {
+        admin.get(&namespace_path).text().contains("goes with its application")
+            && admin.get(&object).ok()["metadata"]["deletionTimestamp"].is_string()
+    });
+    let waiting = admin.get(&release).ok();
+    assert_eq!([&waiting["metadata"]["deletionTimestamp"], &waiting["spec"]["suspend"]], [&Value::Null; 2]);
+    admin.merge_patch(&object, &json!({"metadata": {"finalizers": null}})).ok();
+    wait_until("the namespace to go", || admin.get(&namespace_path).code == 404);
+}

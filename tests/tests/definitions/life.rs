@@ -149,3 +149,24 @@ fn a_deleted_definition_waits_for_its_objects() {
         CLUSTER.replicas.iter().all(|replica| replica.admin.get(&collection).code == 404)
     });
 }
+
+#[test]
+fn a_definition_that_nests_too_deep_to_parse_stops_no_other() {
+    // Of its own, since the harness cannot list such a definition either.
+    let cluster = Cluster::start();
+    let (kind, namespace) = (cluster.define(&definition("Deep", &sized(9))), cluster.namespace());
+    cluster.admin.post(&kind.collection(&namespace), &kind.object("a", json!({}))).expect(201);
+    let deep = format!(r#"{{"spec":{{"dashboard":{}1{}}}}}"#, r#"{"a":"#.repeat(200), "}".repeat(200));
+    let path = cluster.definition_path("deep");
+    assert_eq!(cluster.admin.request("PATCH", &path).body("application/merge-patch+json", deep).send().code, 200);
+    wait_until("its status says so", || {
+        cluster.admin.get(&path).text().contains("spec cannot be read: recursion limit")
+    });
+
+    cluster.admin.post(&cluster.definitions().all(), &definition("Shallow", &sized(9))).expect(201);
+    condition(&cluster, "shallow", "Established", "Served");
+    cluster.replicas[0].restart();
+    cluster.wait_available();
+    cluster.admin.get(&kind.path(&namespace, "a")).expect(200);
+    cluster.replicas[0].admin.get("/apis/apps.example.io/v1alpha1/nothings").expect(404);
+}

@@ -122,7 +122,7 @@ fn an_edit_that_can_uninstall_is_held_until_consent_to_that_very_change() {
         (json!({"template": {"targetNamespace": "there"}}), "/targetNamespace", "there"),
         (json!({"template": {"kubeConfig": {"secretRef": {"name": "far"}}}}), "/kubeConfig/secretRef/name", "far"),
     ] {
-        // From the second round on, the consent to the previous change is still on the definition.
+        // From the second round on, the operator has consented to the change before.
         fleet.edit_release(&release);
         fleet.wait_counts(0, 0, 2);
         cluster.admin.merge_patch(&fleet.kind.path(&fleet.namespace, "n0000"), &json!({"spec": {"edit": value}})).ok();
@@ -143,6 +143,7 @@ fn an_edit_that_can_uninstall_is_held_until_consent_to_that_very_change() {
         fleet.follow_advice("ConsentRequired");
         fleet.wait_counts(2, 0, 0);
         assert!(specs().iter().all(|spec| spec.pointer(pointer) == Some(&json!(value))));
+        assert!(specs().iter().all(|spec| spec["interval"] == "5m"), "the flags did not ride in");
     }
 }
 

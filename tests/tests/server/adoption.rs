@@ -77,4 +77,15 @@ fn cozystacks_definitions_and_releases_are_served_as_they_are() {
     let mut expected = plain["spec"].clone();
     expected["waitStrategy"] = json!({"name": "poller"});
     assert_eq!([&release("tenant-plain")["spec"], &release("tenant-root")], [&expected, &root]);
+
+    // The operator may well ask for one of those defaults.
+    let in_place = json!({"upgrade": {"chartNameChangeStrategy": "InPlaceUpdate"}});
+    admin.merge_patch(&definition_path, &json!({"spec": {"release": {"template": in_place}}})).ok();
+    wait_until("that edit arrives too", || release("tenant-plain")["spec"]["upgrade"] == in_place["upgrade"]);
+
+    // The garbage collector takes the object and its release for one, and might never lift its finalizer.
+    let path = kind.path(&namespace, "plain");
+    assert!(admin.delete(&format!("{path}?propagationPolicy=Orphan")).refused(400).contains("shares its UID"));
+    assert!(admin.delete(&format!("{path}?propagationPolicy=Foreground")).warnings()[0].contains("in the background"));
+    admin.get(&path).expect(404);
 }

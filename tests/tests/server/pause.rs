@@ -54,7 +54,7 @@ fn an_operators_suspend_outlasts_all_that_a_tenant_does() {
     let suspend = |stored: &Stored, on| stored.patch_release(&json!({"spec": {"suspend": on}}));
     let before_the_pause = Stored::new(&json!({}), json!({}));
     suspend(&before_the_pause, true);
-    annotate(&before_the_pause, "suspend", "true".into()).ok();
+    assert!(annotate(&before_the_pause, "suspend", "true".into()).warnings()[0].contains("already"));
 
     let taken_over = Stored::new(&json!({"annotations": {"apps.example.io/suspend": "true"}}), json!({}));
     suspend(&taken_over, false);

@@ -134,3 +134,24 @@ fn a_release_without_our_labels_is_never_read_or_changed() {
     assert_eq!(admin.delete(&STORE.collection(&namespace)).ok()["items"], json!([]));
     assert_eq!(admin.get(&Kind::releases().path(&namespace, "store-a")).ok(), foreign);
 }
+
+#[test]
+fn managed_fields_that_compress_well_are_still_bounded() {
+    let stored = Stored::new(&json!({}), json!({}));
+    let mut object = stored.object();
+    let fields: Value = (0..2000).map(|index| (format!("f:{}{index}", "k".repeat(1000)), json!({}))).collect();
+    object["metadata"]["managedFields"][0]["fieldsV1"]["f:spec"] = fields;
+    assert!(CLUSTER.admin.put(&stored.path, &object).refused(413).contains("managedFields"));
+}
+
+#[test]
+fn a_scale_patch_that_names_no_replicas_does_not_scale_to_zero() {
+    let mut definition = definition("Unscaled", &Value::Null);
+    definition["spec"]["application"]["scale"] = json!({"specReplicasPath": ".spec.replicas"});
+    let (kind, namespace) = (CLUSTER.define(&definition), CLUSTER.namespace());
+    CLUSTER.admin.post(&kind.collection(&namespace), &kind.object("a", json!({}))).expect(201);
+    let scale = format!("{}/scale", kind.path(&namespace, "a"));
+    assert!(CLUSTER.admin.merge_patch(&scale, &json!({})).refused(400).contains("cannot be empty"));
+    CLUSTER.admin.merge_patch(&scale, &json!({"spec": {"replicas": 0}})).ok();
+    assert_eq!(CLUSTER.admin.get(&kind.path(&namespace, "a")).ok()["spec"], json!({"replicas": 0}));
+}

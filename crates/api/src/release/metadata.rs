@@ -7,13 +7,15 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, Time};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::packed::{pack, unpack};
+use super::packed::{pack, unpack, unpacked_size};
 use super::{Layout, Release, ReleaseMeta};
 
 /// The host's limit on the keys and values of one object's annotations.
 const MAX_ANNOTATIONS: usize = 256 << 10;
 /// Left free, so that a full release can still be marked deleted, stamped and annotated by Flux's users.
 const RESERVE: usize = 8 << 10;
+/// What the packed annotations may hold. It is all that etcd gives a native object, and every replica keeps it unpacked.
+const MAX_UNPACKED: usize = 3 << 19;
 /// A smaller annotation gains nothing from being compressed.
 const WORTH_PACKING: usize = 256;
 
@@ -33,6 +35,15 @@ impl Layout {
     /// The labels that the tenant sees.
     pub fn labels(&self, release: &Release) -> Entries {
         self.tenant_entries(&release.metadata.labels, self.overflow(&release.metadata).labels)
+    }
+
+    /// How many bytes of the object's metadata the release holds in compressed form.
+    pub fn unpacked_size(&self, release: &ReleaseMeta) -> usize {
+        [&self.managed_fields, &self.overflow]
+            .iter()
+            .filter_map(|key| release.annotations.get(*key))
+            .map(|text| unpacked_size(text))
+            .sum()
     }
 
     /// The metadata that the tenant sees. An annotation of ours that someone damaged reads as absent, so that the
@@ -92,7 +103,13 @@ impl Layout {
             overflow.annotations.extend(large.map(|(key, value)| (key[self.tenant_prefix.len()..].to_owned(), value)));
             set(annotations, &self.overflow, overflow.packed());
         }
-        let limit = if object.deletion_timestamp.is_some() { MAX_ANNOTATIONS } else { MAX_ANNOTATIONS - RESERVE };
+        let (unpacked, deleting) = (self.unpacked_size(release), object.deletion_timestamp.is_some());
+        if unpacked > MAX_UNPACKED + if deleting { RESERVE } else { 0 } {
+            let what = "metadata.managedFields and the large annotations";
+            return Err(ApiError::too_large(format!("{what} take {unpacked} bytes; the limit is {MAX_UNPACKED}")));
+        }
+        let annotations = &release.annotations;
+        let limit = if deleting { MAX_ANNOTATIONS } else { MAX_ANNOTATIONS - RESERVE };
         match size(annotations) {
             size if size > limit => Err(ApiError::too_large(format!(
                 "metadata.annotations and metadata.managedFields take {size} bytes when compressed, of which \

@@ -25,3 +25,9 @@ pub(super) fn unpack<T: DeserializeOwned>(text: &str) -> Option<T> {
     GzDecoder::new(bytes.as_slice()).take(MAX_UNPACKED).read_to_end(&mut json).ok()?;
     serde_json::from_slice(&json).ok()
 }
+
+/// The size of the JSON, from gzip's trailer.
+pub(super) fn unpacked_size(text: &str) -> usize {
+    let tail = text.get(text.len().saturating_sub(8)..).and_then(|tail| BASE64_STANDARD.decode(tail).ok());
+    tail.and_then(|tail| tail.last_chunk().copied()).map_or(0, |size| u32::from_le_bytes(size) as usize)
+}

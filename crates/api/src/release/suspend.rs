@@ -60,7 +60,10 @@ impl Layout {
             (false, true) if new.deletion_timestamp.is_some() => {
                 Some("an application that is being deleted cannot be suspended".to_owned())
             }
-            (false, true) if !release.is_suspended() => {
+            (false, true) if release.is_suspended() => Some(
+                "an operator has suspended the application already, and it runs again when they resume it".to_owned(),
+            ),
+            (false, true) => {
                 release.spec.set("suspend", &Value::Bool(true));
                 release.metadata.annotations.insert(self.suspended_by.clone(), "tenant".to_owned());
                 None

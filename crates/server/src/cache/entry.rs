@@ -29,6 +29,8 @@ pub struct Entry {
     pub standing: Standing,
     /// JSON takes a fraction of the memory of a parsed release.
     release: Box<[u8]>,
+    /// What the object has beyond that, once its metadata is unpacked.
+    pub unpacked: usize,
     view: Mutex<Option<Arc<View>>>,
 }
 
@@ -50,6 +52,7 @@ impl Entry {
             labels: layout.labels(release),
             standing: Standing::of(release, layout),
             release: release.to_json().as_slice().into(),
+            unpacked: layout.unpacked_size(&release.metadata),
             view: Mutex::default(),
         })
     }
@@ -70,7 +73,7 @@ impl Entry {
 
     /// About how much memory the entry takes, with its view.
     pub fn weight(&self) -> usize {
-        2 * self.release.len() + 1024
+        2 * self.release.len() + self.unpacked + 1024
     }
 
     pub fn view(&self, kind: &Served) -> Arc<View> {

@@ -19,6 +19,9 @@ use shelf::Shelf;
 pub use shelf::{Change, Objects};
 use tokio::sync::watch;
 
+/// The memory for past versions, of all kinds together.
+const MAX_HISTORY_WEIGHT: usize = 32 << 20;
+
 pub struct Cache {
     layout: Layout,
     state: RwLock<State>,
@@ -156,6 +159,10 @@ impl Cache {
         }
         if let Some(kind) = kind {
             state.shelf(kind).record(&key, revision, entry);
+        }
+        // The kind that takes the most gives way, so that it cannot expire the watches of the others.
+        while state.shelves.values().map(|shelf| shelf.weight).sum::<usize>() > MAX_HISTORY_WEIGHT {
+            state.shelves.values_mut().max_by_key(|shelf| shelf.weight).into_iter().for_each(Shelf::forget_oldest);
         }
         state.advance(revision);
     }

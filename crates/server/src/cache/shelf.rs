@@ -14,11 +14,8 @@ use crate::catalog::Served;
 const KEEP_FOR: Duration = Duration::from_secs(300);
 /// Kept whatever their age, as kube-apiserver's watch cache does.
 const KEEP_OLD: usize = 100;
-/// Kept whatever their size.
-const KEEP_LARGE: usize = 8;
+
 const MAX_CHANGES: usize = 20_000;
-/// Of the versions that only the history still holds.
-const MAX_WEIGHT: usize = 16 << 20;
 
 /// Cloning it is a snapshot, and costs nothing.
 pub type Objects = OrdMap<Key, Arc<Entry>>;
@@ -52,7 +49,8 @@ impl Change {
 pub struct Shelf {
     pub objects: Objects,
     history: VecDeque<Arc<Change>>,
-    weight: usize,
+    /// Of the versions that only the history still holds.
+    pub weight: usize,
     /// Every change after this revision is in the history.
     pub floor: u64,
     /// Wakes the watchers, which then read the history at their own pace. So none can hold up another.
@@ -80,14 +78,15 @@ impl Shelf {
     }
 
     pub fn trim(&mut self) {
-        while let Some(oldest) = self.history.front() {
-            let count = self.history.len();
-            let too_old = count > KEEP_OLD && oldest.at.elapsed() > KEEP_FOR;
-            if !(too_old || count > MAX_CHANGES || (count > KEEP_LARGE && self.weight > MAX_WEIGHT)) {
-                break;
-            }
+        let too_old = |history: &VecDeque<Arc<Change>>| history.len() > KEEP_OLD && history[0].at.elapsed() > KEEP_FOR;
+        while self.history.len() > MAX_CHANGES || too_old(&self.history) {
+            self.forget_oldest();
+        }
+    }
+
+    pub fn forget_oldest(&mut self) {
+        if let Some(oldest) = self.history.pop_front() {
             (self.floor, self.weight) = (oldest.revision, self.weight - oldest.weight());
-            self.history.pop_front();
         }
     }
 

@@ -3,25 +3,25 @@
 mod claims;
 mod documents;
 mod registered;
+mod stored;
 
 use std::collections::{BTreeMap, HashMap};
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use apps_api::{Settings, VERSION};
+use apps_api::Settings;
 use apps_machinery::ApiError;
 pub use claims::Listing;
 pub use documents::{Document, Documents};
 use futures::StreamExt;
 use kube::ResourceExt;
-use kube::api::{ApiResource, DynamicObject, GroupVersionKind, ListParams};
+
 use kube::runtime::watcher::{self, Event};
 pub use registered::{Registered, Served, inputs};
 use tokio::sync::watch;
 
 use crate::Server;
-use crate::host::within_timeout;
 
 /// How long a request for a kind waits for a definition that the host already has.
 const CATCH_UP: Duration = Duration::from_secs(3);
@@ -45,8 +45,7 @@ impl Catalog {
 }
 
 pub struct Definitions {
-    /// Untyped, since their group is a flag, and so that one that we cannot read does not stop the watch.
-    pub api: kube::Api<DynamicObject>,
+    pub store: stored::Store,
     /// Keeps a definition until its objects are gone.
     pub finalizer: String,
     /// The annotation with the resourceVersion that a definition had when a server first saw it.
@@ -57,11 +56,10 @@ pub struct Definitions {
 
 impl Definitions {
     pub fn new(client: kube::Client, settings: &Settings) -> Self {
-        let kind = GroupVersionKind::gvk(&settings.definitions_group, VERSION, "ApplicationDefinition");
         let documents = Arc::new(Documents::new(&settings.group, Vec::new()));
         let empty = Catalog { listings: Vec::new(), documents, by_plural: HashMap::new(), loaded: false };
         Self {
-            api: kube::Api::all_with(client, &ApiResource::from_gvk(&kind)),
+            store: stored::Store::new(client, &settings.definitions_group),
             finalizer: format!("{}/applications", settings.definitions_group),
             first_revision: format!("{}/first-revision", settings.definitions_group),
             group: settings.group.clone(),
@@ -89,12 +87,11 @@ impl Definitions {
         let behind =
             || ApiError::unavailable("the server's ApplicationDefinitions are out of date").with_retry_after(1);
         let (mut catalog, before) = (self.subscribe(), self.catalog());
-        let listed = within_timeout(self.api.list_metadata(&ListParams::default())).await.map_err(|_| behind())?;
+        let listed = self.store.all_metadata().await.map_err(|_| behind())?;
         let has = |catalog: &Catalog, uid: &Option<String>| {
             catalog.listings.iter().any(|known| known.definition.metadata.uid == *uid)
         };
-        let missing: Vec<_> =
-            listed.into_iter().map(|item| item.metadata.uid).filter(|uid| !has(&before, uid)).collect();
+        let missing: Vec<_> = listed.map(|metadata| metadata.uid).filter(|uid| !has(&before, uid)).collect();
         let caught_up = catalog.wait_for(|now| now.kind(plural).is_some() || missing.iter().all(|uid| has(now, uid)));
         let catalog = tokio::time::timeout(CATCH_UP, caught_up).await.ok().and_then(Result::ok).ok_or_else(behind)?;
         catalog.kind(plural).cloned().ok_or_else(ApiError::no_such_path)
@@ -120,10 +117,10 @@ impl Definitions {
 pub async fn follow_definitions(server: Arc<Server>) {
     // Small pages, since a definition can be a megabyte.
     let config = watcher::Config::default().page_size(20);
-    let mut events = pin!(crate::host::follow(server.definitions.api.clone(), config, "ApplicationDefinitions"));
+    let mut events = pin!(crate::host::follow(server.definitions.store.api.clone(), config, "ApplicationDefinitions"));
     let (mut current, mut listed) = (BTreeMap::<String, Arc<Registered>>::new(), BTreeMap::new());
     while let Some(event) = events.next().await {
-        let register = |object: DynamicObject| {
+        let register = |object: stored::Stored| {
             let (name, settings) = (object.name_any(), &server.config.settings);
             let previous = current.get(&name).map(Arc::as_ref);
             (name, Arc::new(tokio::task::block_in_place(|| Registered::new(object, previous, settings))))

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use apps_api::rollout::Baseline;
+use apps_api::settings::ReleaseSettings;
 use serde_json::{Value, json};
 
 use crate::Server;
@@ -15,6 +16,8 @@ const SETTLE: Duration = Duration::from_secs(2);
 #[derive(Default)]
 pub struct Memory {
     terminating_since: Option<Instant>,
+    /// The annotation as it last was. `kubectl replace` drops it along with the edit that it is there to notice.
+    baseline: Option<String>,
 }
 
 /// For a deleted definition, how many objects it waits for. Zero is the host's word, not the cache's.
@@ -38,10 +41,13 @@ pub async fn remaining_objects(
 }
 
 /// The baseline that the definition should have, if it has usable release settings.
-pub fn baseline(server: &Server, listing: &Listing) -> Option<Baseline> {
+pub fn baseline(server: &Server, listing: &Listing, memory: &mut Memory) -> Option<Baseline> {
     let settings = listing.kind.as_ref()?.release.as_ref().ok()?;
     let stored = listing.definition.annotation(&Baseline::key(&server.config.settings.definitions_group));
-    Some(Baseline::observe(stored, settings, jiff::Timestamp::now()))
+    if stored.is_some() && stored != memory.baseline.as_deref() {
+        memory.baseline = stored.map(str::to_owned);
+    }
+    Some(Baseline::observe(memory.baseline.as_deref(), settings, jiff::Timestamp::now()))
 }
 
 /// What has to change in the definition's metadata.
@@ -64,6 +70,13 @@ pub fn metadata_patch(
     let stored = definition.annotation(&key).and_then(|text| serde_json::from_str(text).ok());
     if baseline.is_some() && baseline != stored.as_ref() {
         patch["annotations"][key] = json!(baseline).to_string().into();
+        // Consent to an earlier target must not come back to life when a later edit returns to it.
+        let key = ReleaseSettings::consent_key(&server.config.settings.definitions_group);
+        let token =
+            listing.kind.as_ref().and_then(|kind| kind.release.as_ref().ok()).map(ReleaseSettings::consent_token);
+        if definition.annotation(&key).is_some_and(|given| Some(given) != token.as_deref()) {
+            patch["annotations"][key] = Value::Null;
+        }
     }
     let key = &server.definitions.first_revision;
     if definition.annotation(key).is_none() {

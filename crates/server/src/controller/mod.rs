@@ -11,12 +11,10 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 pub use announce::announce_changes;
-use kube::api::{Patch, PatchParams};
-use serde_json::Value;
 
 use crate::Server;
-use crate::catalog::{Listing, Registered};
-use crate::host::{HostError, within_timeout};
+use crate::catalog::Listing;
+use crate::host::HostError;
 
 const TICK: Duration = Duration::from_secs(1);
 
@@ -64,10 +62,14 @@ pub async fn reconcile_definitions(server: Arc<Server>) {
 
 async fn reconcile(server: &Server, listing: &Listing, memory: &mut Memory, budget: &mut u32) -> Result<(), HostError> {
     let remaining = lifecycle::remaining_objects(server, listing, &mut memory.lifecycle).await?;
-    let baseline = lifecycle::baseline(server, listing);
+    let baseline = lifecycle::baseline(server, listing, &mut memory.lifecycle);
     if let Some(metadata) = lifecycle::metadata_patch(server, listing, remaining, baseline.as_ref()) {
         // The change comes back through the watch, and the next pass goes on from there.
-        return patch(server, &listing.definition, "", serde_json::json!({"metadata": metadata})).await;
+        return server
+            .definitions
+            .store
+            .patch(&listing.definition.metadata, None, serde_json::json!({"metadata": metadata}))
+            .await;
     }
     let progress = match (&listing.kind, &baseline) {
         (Some(kind), Some(baseline)) => {
@@ -76,16 +78,4 @@ async fn reconcile(server: &Server, listing: &Listing, memory: &mut Memory, budg
         _ => None,
     };
     status::report(server, listing, progress, remaining, &mut memory.status).await
-}
-
-/// A merge patch that applies only to the version of the definition that it was made for.
-async fn patch(server: &Server, definition: &Registered, subresource: &str, mut patch: Value) -> Result<(), HostError> {
-    patch["metadata"]["resourceVersion"] = definition.metadata.resource_version.clone().into();
-    let params =
-        PatchParams { field_manager: Some(apps_api::release::FIELD_MANAGER.to_owned()), ..PatchParams::default() };
-    let (api, name, patch) = (&server.definitions.api, definition.name(), Patch::Merge(patch));
-    match subresource {
-        "" => within_timeout(api.patch_metadata(name, &params, &patch)).await.map(drop),
-        _ => within_timeout(api.patch_subresource(subresource, name, &params, &patch)).await.map(drop),
-    }
 }

@@ -12,11 +12,11 @@ use jiff::{SignedDuration, Timestamp};
 use crate::Server;
 use crate::cache::{Entry, Key, Objects};
 use crate::catalog::{Registered, Served, inputs};
-use crate::host::{HostError, within_timeout};
+use crate::host::HostError;
 
 /// An upgrade takes minutes to fail. Without this limit the rate alone would let a bad change reach every release first.
 const MAX_UPGRADING: usize = 25;
-/// A release whose change Flux has not picked up in this time no longer counts as upgrading.
+/// While Flux is at work on none of them, a release whose change it has not picked up in this time no longer counts.
 const PICK_UP: SignedDuration = SignedDuration::from_secs(15);
 const RETRY_REFUSED: Duration = Duration::from_secs(30);
 
@@ -95,6 +95,7 @@ impl Rollout<'_> {
         let (mut progress, mut pending, mut failed) = (Progress::default(), Vec::new(), None);
         let (mut known, now) = (std::mem::take(&mut memory.guarded), Timestamp::now());
 
+        let (mut at_work, mut overdue) = (0, 0);
         for entry in objects.values().filter(|entry| self.kind.object_name(entry.names().1).is_some()) {
             if entry.standing.is_stale(self.baseline) {
                 let guarded = known.remove(&entry.key).filter(|(revision, _)| *revision == entry.revision);
@@ -115,11 +116,14 @@ impl Rollout<'_> {
                     progress.counts.failed += 1;
                     failed.get_or_insert(&entry.key);
                 }
-                Outcome::Queued(at) => progress.upgrading += usize::from(now.duration_since(at) < PICK_UP),
-                Outcome::Upgrading => progress.upgrading += 1,
+                Outcome::Queued(at) if now.duration_since(at) >= PICK_UP => overdue += 1,
+                Outcome::Queued(_) => progress.upgrading += 1,
+                Outcome::Upgrading => at_work += 1,
                 Outcome::Settled => {}
             }
         }
+        // Upgrades that hang take up Flux's workers, and then the queue behind them is the sign of trouble.
+        progress.upgrading += if at_work > 0 { at_work + overdue } else { 0 };
         progress.counts.pending = pending.len() as i64;
         let tolerated = self.definition.annotation(&tolerance_key(group)).and_then(|text| text.parse().ok());
         progress.halted_by = failed.filter(|_| progress.counts.failed > tolerated.unwrap_or(0)).cloned();
@@ -167,7 +171,7 @@ impl Rollout<'_> {
     /// Asked after the releases were read, and each write is a compare-and-swap on what was read. So a replica whose
     /// definition is out of date can never undo the work of one that has the newer.
     async fn is_current(&self) -> Result<bool, HostError> {
-        let live = within_timeout(self.server.definitions.api.get_metadata(self.definition.name())).await?.metadata;
+        let live = self.server.definitions.store.metadata(self.definition.name()).await?;
         let consent = ReleaseSettings::consent_key(&self.server.config.settings.definitions_group);
         let live_consent = live.annotations.as_ref().and_then(|annotations| annotations.get(&consent));
         Ok(inputs(&live) == inputs(&self.definition.metadata)

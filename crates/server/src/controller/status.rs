@@ -55,13 +55,8 @@ pub async fn report(
     for field in ["warnings", "rollout", "remainingObjects"] {
         patch["status"][field] = patch["status"][field].take();
     }
-    let outcome = super::patch(server, &listing.definition, "status", patch).await;
+    let outcome = server.definitions.store.patch(&listing.definition.metadata, Some("status"), patch).await;
     memory.unsupported = outcome.as_ref().is_err_and(|error| error.code() == Some(404));
-    if memory.unsupported
-        && let Some(problem) = &listing.problem
-    {
-        tracing::warn!(definition = listing.definition.name(), %problem, "not served as written");
-    }
     outcome
 }
 

@@ -93,7 +93,7 @@ async fn attempt(
     new.metadata.deletion_timestamp.get_or_insert_with(|| Time(jiff::Timestamp::now()));
     new.metadata.deletion_grace_period_seconds = Some(0);
     // The policy is for the object's dependents, through the garbage collector. The release never sees it.
-    if let Some(propagation) = options.propagation {
+    if let Some(propagation) = propagation(call, options, old.metadata.uid == release.metadata.uid)? {
         let finalizers = new.metadata.finalizers.get_or_insert_default();
         for (finalizer, policy) in
             [(ORPHAN_FINALIZER, Propagation::Orphan), (FOREGROUND_FINALIZER, Propagation::Foreground)]
@@ -111,6 +111,22 @@ async fn attempt(
         return Ok(Attempt { effect: Effect::Unchanged, object: old });
     }
     call.store(release, &old, new, options.dry_run).await
+}
+
+/// To the garbage collector an adopted object and its release, which share a UID, are one node. It may look for its
+/// finalizer on the release, and so never take it off the object.
+fn propagation(call: &Call, options: &DeleteOptions, adopted: bool) -> Result<Option<Propagation>, ApiError> {
+    let why = "the object shares its UID with its HelmRelease, which the server did not create";
+    match options.propagation {
+        Some(Propagation::Foreground) if adopted => {
+            call.context.warn([format!("dependents are deleted in the background: {why}")]);
+            Ok(Some(Propagation::Background))
+        }
+        Some(Propagation::Orphan) if adopted => Err(ApiError::bad_request(format!(
+            "dependents cannot be orphaned: {why}; remove their ownerReferences, then delete it"
+        ))),
+        given => Ok(given),
+    }
 }
 
 fn check_preconditions(metadata: &ObjectMeta, options: &DeleteOptions) -> Result<(), String> {

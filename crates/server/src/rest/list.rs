@@ -21,16 +21,14 @@ pub struct Continuations(moka::future::Cache<(u64, String), Snapshot>);
 
 impl Default for Continuations {
     fn default() -> Self {
-        let weigh = |(_, what): &(u64, String), snapshot: &Snapshot| {
-            u32::try_from(256 + what.len() + 8 * snapshot.entries.len()).unwrap_or(u32::MAX)
+        // A snapshot keeps its versions alive after the cache has let go of them. As a rule it has not, so the largest
+        // still counts as a quarter of the room.
+        let kibibytes = |(_, what): &(u64, String), snapshot: &Snapshot| {
+            let bytes = what.len() + snapshot.entries.iter().map(|entry| entry.weight()).sum::<usize>();
+            (1 + bytes / 1024).min(32 << 10) as u32
         };
-        Self(
-            moka::future::Cache::builder()
-                .weigher(weigh)
-                .max_capacity(4 << 20)
-                .time_to_live(Duration::from_secs(60))
-                .build(),
-        )
+        let cache = moka::future::Cache::builder().eviction_policy(moka::policy::EvictionPolicy::lru());
+        Self(cache.weigher(kibibytes).max_capacity(128 << 10).time_to_idle(Duration::from_secs(20)).build())
     }
 }
 
@@ -96,6 +94,7 @@ pub async fn page(call: &Call, options: &ListOptions) -> Result<(ListMeta, Vec<A
         Freshness::Exact(revision) if token.is_some() => continuations.get(&(revision, what())).await,
         _ => None,
     };
+    let is_kept = kept.is_some();
     let snapshot = match kept {
         Some(snapshot) => snapshot,
         None => call.snapshot(&Selection::new(call, options), freshness).await.map_err(|error| match &token {
@@ -112,7 +111,9 @@ pub async fn page(call: &Call, options: &ListOptions) -> Result<(ListMeta, Vec<A
         metadata.continue_ = Some(Token { revision: Some(snapshot.revision), after: last.key.to_string() }.encode());
         metadata.remaining_item_count =
             (options.labels.is_empty() && options.fields.is_empty()).then_some(later.len() as i64);
-        continuations.insert((snapshot.revision, what()), snapshot.clone()).await;
+        if !is_kept {
+            continuations.insert((snapshot.revision, what()), snapshot.clone()).await;
+        }
     } else if token.is_some() {
         continuations.invalidate(&(snapshot.revision, what())).await;
     }

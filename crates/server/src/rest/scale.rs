@@ -41,6 +41,11 @@ pub async fn object(call: &Call, scaling: &Scaling, edit: &Edit, old: &Value) ->
         Method::Apply => patch::merge(&mut document, &edit.document)?,
         _ => document = edit.replacement(Some(&document))?,
     }
+    // Where the object has no number to keep, a patch that names none must not read as zero.
+    if edit.method != Method::Replace && scaling.replicas(old).is_none() && document["spec"]["replicas"].is_null() {
+        let path = scaling.path.join(".");
+        return Err(ApiError::bad_request(format!("the spec replicas field \".{path}\" cannot be empty")));
+    }
     let scale = Scale::deserialize(&document).map_err(|why| edit.undecodable(call, why))?;
     let unknown = document["spec"].as_object().into_iter().flatten().filter(|(key, _)| *key != "replicas");
     edit.report(call, unknown.map(|(key, _)| format!("unknown field {:?}", format!("spec.{key}"))).collect())?;

@@ -74,7 +74,11 @@ impl Call {
     where
         F: Future<Output = Result<Attempt, Setback>>,
     {
-        let (mut release, mut confirmed) = (self.cached(name).map(|entry| entry.release()), false);
+        let (mut release, mut confirmed) = match self.cached(name) {
+            Some(entry) => (Some(entry.release()), false),
+            // A create that was never meant would still be shown to webhooks and charged to a quota.
+            None => (self.fetch(name).await?, true),
+        };
         let earlier_warnings = self.context.warnings.lock().len();
         for tries in 0_u32.. {
             let seen = release.as_ref().map(Release::revision);
@@ -131,6 +135,8 @@ impl Call {
         }
         if last {
             if old.status.suspended && !dry_run {
+                // A delete that the host refuses must leave the pause in place.
+                host.delete(&release, true).await.map_err(setback)?;
                 release = host.replace(release, false).await.map_err(setback)?;
             }
             match host.delete(&release, dry_run).await.map_err(setback)? {
@@ -142,7 +148,11 @@ impl Call {
             }
         }
         self.context.warn(self.kind.update(&mut release, old, &new)?);
-        Ok(self.stored(Effect::Updated, &host.replace(release, dry_run).await.map_err(setback)?))
+        match host.replace(release, dry_run).await {
+            // Flux has let go already.
+            Err(error) if last && error.is_not_found() => Ok(Attempt { effect: Effect::Removed, object: new }),
+            outcome => Ok(self.stored(Effect::Updated, &outcome.map_err(setback)?)),
+        }
     }
 
     fn stored(&self, effect: Effect, release: &Release) -> Attempt {

@@ -86,7 +86,7 @@ impl Call {
     }
 
     fn stored_weight(&self, name: &str) -> usize {
-        self.cached(name).map_or(0, |entry| of_json(entry.json()))
+        self.cached(name).map_or(0, |entry| of_json(entry.json()) + entry.unpacked * OBJECT_BYTES / 16)
     }
 }
 

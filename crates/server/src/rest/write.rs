@@ -91,16 +91,7 @@ async fn attempt(call: &Call, edit: &Edit, release: Option<Release>) -> Result<A
 
 async fn create(call: &Call, edit: &Edit) -> Result<Attempt, Setback> {
     let (kind, resource) = (&call.kind, &call.kind.resource);
-    if call
-        .server
-        .definitions
-        .catalog()
-        .listing(&resource.plural)
-        .is_none_or(|listing| listing.definition.is_terminating())
-    {
-        let why = "create not allowed while the ApplicationDefinition is terminating";
-        return Err(ApiError::forbidden(resource, "", why).into());
-    }
+    check_definition_stays(call)?;
     let mut object = edit.object(call, None)?;
 
     let metadata = &mut object["metadata"];
@@ -129,8 +120,20 @@ async fn create(call: &Call, edit: &Edit) -> Result<Attempt, Setback> {
         return Err(ApiError::new(500, "", "resourceVersion should not be set on objects to be created").into());
     }
     call.validate(edit, &object, None).await?;
+    // Admission can take longer than a deleted definition waits for creates under way.
+    check_definition_stays(call)?;
     let (created, ()) = tokio::join!(call.store_new(&new, edit.options.dry_run), warn_of_missing_account(call));
     created
+}
+
+fn check_definition_stays(call: &Call) -> Result<(), ApiError> {
+    let resource = &call.kind.resource;
+    match call.server.definitions.catalog().listing(&resource.plural) {
+        Some(listing) if !listing.definition.is_terminating() => Ok(()),
+        _ => {
+            Err(ApiError::forbidden(resource, "", "create not allowed while the ApplicationDefinition is terminating"))
+        }
+    }
 }
 
 async fn update(call: &Call, edit: &Edit, release: Release) -> Result<Attempt, Setback> {

@@ -96,7 +96,7 @@ impl Rig {
                     succeed(&self.admin().apply(
                         &path,
                         "noise",
-                        &json!({"apiVersion": "v1", "kind": "ConfigMap", "data": data}),
+                        &json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "noise"}, "data": data}),
                     ));
                     std::thread::sleep((Duration::from_millis(20) * (tick + 1)).saturating_sub(started.elapsed()));
                 }
