@@ -89,10 +89,11 @@ impl<'a> Pruner<'a> {
             }
             Value::Array(items) if items.iter().any(|item| item.is_object() || item.is_array()) => {
                 let field = place.field.and_then(|field| field.items).map(|id| &self.schema.fields[id]);
-                let open = |list: &Field| {
-                    list.undeclared == Undeclared::Preserved
-                        || (field.is_none()
-                            && (list.types.contains(Types::ARRAY) || list.undeclared != Undeclared::Pruned))
+                let open = |list: &Field| match list.undeclared {
+                    Undeclared::Preserved if list.rest.is_none() => true,
+                    undeclared => {
+                        field.is_none() && (list.types.contains(Types::ARRAY) || undeclared == Undeclared::Kept)
+                    }
                 };
                 let inner = Place { field, chart: None, preserving: place.preserving || place.field.is_some_and(open) };
                 let old_items = OldItems::new(place.field, old);

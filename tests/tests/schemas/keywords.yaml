@@ -23,8 +23,8 @@ properties:
     minProperties: 1
     maxProperties: 2
     additionalProperties: {type: integer, default: 0}
-    examples: [{}, {a: null}, {a: 1, b: 2, c: 3}, {a.b: x}]
-  closed: {type: object, additionalProperties: false, examples: [{}, {a: 1}]}
+    examples: [{}, {a: null}, {a: 1, b: 2, c: 3}, {a.b: x}, [{a: 1}]]
+  closed: {type: object, additionalProperties: false, examples: [{}, {a: 1}, [{a: 1}]]}
   anything: {x-kubernetes-preserve-unknown-fields: true, examples: [1, null, [{a: null}], {a: {b: null}}]}
   partly:
     type: object
