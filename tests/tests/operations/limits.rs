@@ -7,6 +7,7 @@ use apps_tests::{Client, Reply, definition};
 use serde_json::{Value, json};
 
 use crate::SHARED;
+use crate::http2::{Body, Connection, request};
 
 const MERGE: &str = "application/merge-patch+json";
 const JSON_PATCH: &str = "application/json-patch+json";
@@ -163,6 +164,16 @@ fn a_megabyte_of_values_can_be_read_by_many_at_once_and_much_more_gets_413() {
     });
     client.delete(&path).ok();
     SHARED.assert_memory_is_bounded();
+}
+
+#[tokio::test]
+async fn headers_are_limited() {
+    let connection = Connection::open(&SHARED).await;
+    for (kibibytes, code) in [(240, 200), (260, 431)] {
+        let head =
+            (0..kibibytes).fold(request("user", "GET", "/livez"), |head, _| head.header("Pad", "a".repeat(1000)));
+        assert_eq!(connection.send(head, Body::default()).await.status(), code);
+    }
 }
 
 #[test]
