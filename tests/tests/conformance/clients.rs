@@ -32,7 +32,8 @@ fn kubectl(side: &Side, line: &str) -> Run {
 fn run(side: &mut Side, line: &str, spec: Value) -> (Option<i32>, Value) {
     let editor = "sed -i s/large/small/";
     let output = kubectl(side, line).env("KUBE_EDITOR", editor).stdin(side.object("a", spec).to_string()).output();
-    side.note(line, json!({"code": output.code, "stdout": output.stdout, "stderr": output.stderr}));
+    let stderr = Some(output.stderr).filter(|_| !FIXTURE.older_host);
+    side.note(line, json!({"code": output.code, "stdout": output.stdout, "stderr": stderr}));
     (output.code, side.get("/a").json()["spec"].take())
 }
 

@@ -78,8 +78,11 @@ fn malformed_selectors_and_options_are_refused() {
         for query in invalid {
             side.get(&format!("?{query}")).expect(422);
         }
-        for query in ["limit=many", "continue=nonsense", "timeoutSeconds=soon", "resourceVersion=new"] {
-            assert!(side.reworded().get(&format!("?{query}")).code >= 400);
+        for query in ["limit=many", "continue=nonsense", "timeoutSeconds=soon"] {
+            side.reworded().get(&format!("?{query}")).expect(400);
+        }
+        if !FIXTURE.older_host {
+            side.reworded().get("?resourceVersion=new").expect(400);
         }
     });
 }

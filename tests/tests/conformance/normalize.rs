@@ -85,7 +85,7 @@ impl Normalizer {
 }
 
 /// Go finds an object's faults in no fixed order and lists some twice. It also adds causes that only restate another.
-fn causes(status: &mut Map<String, Value>) {
+pub fn causes(status: &mut Map<String, Value>) {
     let message = status.get("message").and_then(Value::as_str).unwrap_or_default().to_owned();
     let Some(Value::Array(causes)) = status.get_mut("details").and_then(|details| details.get_mut("causes")) else {
         return;

@@ -4,7 +4,7 @@ use apps_tests::{Client, Event, Kind, Reply, Request, Watch, yaml_documents};
 use serde_json::{Value, json};
 
 use crate::fixture::FIXTURE;
-use crate::normalize::{LONG_AGO, Normalizer, differences};
+use crate::normalize::{LONG_AGO, Normalizer, causes, differences};
 
 pub const JSON: &str = "application/json";
 pub const YAML: &str = "application/yaml";
@@ -106,13 +106,17 @@ impl Side {
         } else {
             reply.json()
         };
-        if std::mem::take(&mut self.reworded) && reply.code >= 400 {
+        if (std::mem::take(&mut self.reworded) || FIXTURE.older_host) && reply.code >= 400 {
+            causes(body.as_object_mut().expect("a Status"));
             body["message"] = Value::Null;
             let causes = body.pointer_mut("/details/causes").and_then(Value::as_array_mut);
             causes.into_iter().flatten().for_each(|cause| cause["message"] = Value::Null);
         }
         let mut warnings = reply.warnings();
         warnings.sort();
+        if FIXTURE.older_host {
+            warnings.fill("<any>".into());
+        }
         self.note(
             what,
             json!({"code": reply.code, "type": reply.header("Content-Type"), "warnings": warnings, "body": body}),

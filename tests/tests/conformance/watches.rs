@@ -97,9 +97,14 @@ fn a_streaming_list_ends_with_a_bookmark_and_goes_on() {
 fn a_streaming_list_of_an_idle_empty_kind_ends_at_once() {
     let (ours, native) = define_twins(&FIXTURE.cluster, "Idler", &schema());
     // The timeout ends the stream long before a periodic bookmark would come.
-    scenario_of(&ours, &native, |side| {
-        end_of_initial_events(side, &mut side.watch(&format!("{STREAMING}&timeoutSeconds=20")))
-    });
+    let play =
+        |side: &mut Side| end_of_initial_events(side, &mut side.watch(&format!("{STREAMING}&timeoutSeconds=20")));
+    if FIXTURE.older_host {
+        // Its own kinds fail at this.
+        play(&mut Side::new(&ours, &FIXTURE.cluster.namespace()));
+    } else {
+        scenario_of(&ours, &native, play);
+    }
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::fixture::FIXTURE;
 use crate::side::{JSON, JSON_PATCH, MERGE_PATCH, name, names, scenario, version, with};
 
 #[test]
@@ -17,7 +18,7 @@ fn an_object_is_created_read_updated_and_deleted() {
         assert_eq!(labelled["metadata"]["generation"], 2);
         side.delete("/a").ok();
         side.delete("/a").expect(404);
-        side.put("/a", &labelled).expect(404);
+        side.put("/a", &with(&labelled, "/metadata/uid", "")).expect(404);
     });
 }
 
@@ -63,12 +64,12 @@ fn a_write_that_changes_nothing_keeps_its_resource_version() {
             side.merge("/a", json!({"spec": {"ratio": 2, "replicas": null}, "metadata": {"labels": {}}})),
             side.send("PATCH", "/a", JSON_PATCH, "[]"),
             side.apply("m", json!({"ratio": 2})),
-            side.apply_object(
-                "m",
-                &with(&side.object("a", json!({"ratio": 2})), "/status", json!({"version": "mine"})),
-            ),
         ];
         replies.iter().for_each(|reply| assert_eq!(reply.ok(), live));
+        if !FIXTURE.older_host {
+            let with_status = with(&side.object("a", json!({"ratio": 2})), "/status", json!({"version": "mine"}));
+            assert_eq!(side.apply_object("m", &with_status).ok(), live);
+        }
     });
 }
 

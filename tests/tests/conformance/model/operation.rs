@@ -7,6 +7,7 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 
 use super::generate::{SPEC, metadata, pick, spec, with_removals, word};
+use crate::fixture::FIXTURE;
 use crate::side::{JSON, JSON_PATCH, Side, with};
 
 const NAMES: [&str; 2] = ["a", "b"];
@@ -125,6 +126,10 @@ impl Player {
         // Old clients drop the field that they do not know.
         if rng.bool() {
             object = with(&object, "/metadata/managedFields", Value::Null);
+        }
+        // There the UID of an object that is gone gets 409, not 404.
+        if FIXTURE.older_host {
+            object = with(&object, "/metadata/uid", Value::Null);
         }
         side.put(&turn.path(""), &object)
     }
