@@ -36,7 +36,7 @@ struct Server {
     limits: filters::Limits,
     definitions: catalog::Definitions,
     cache: cache::Cache,
-    continuations: rest::Continuations,
+    recent: rest::Recent,
     metrics: metrics::Metrics,
     /// Cancelled at SIGTERM, when readiness drops.
     terminating: CancellationToken,
@@ -86,7 +86,7 @@ pub async fn run(config: Config) -> anyhow::Result<()> {
         limits: filters::Limits::default(),
         definitions: catalog::Definitions::new(host.client(), &config.settings),
         cache: cache::Cache::new(layout),
-        continuations: rest::Continuations::default(),
+        recent: rest::Recent::default(),
         metrics,
         terminating: CancellationToken::new(),
         draining: CancellationToken::new(),

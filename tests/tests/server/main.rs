@@ -5,6 +5,7 @@
 mod adoption;
 mod credentials;
 mod discovery;
+mod pages;
 mod pause;
 mod storage;
 mod stored_format;

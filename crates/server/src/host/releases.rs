@@ -77,12 +77,18 @@ impl Host {
         }
     }
 
-    /// The releases' versions, now or at an exact revision.
-    pub async fn versions(&self, scope: &Scope, at: Option<u64>) -> Result<Versions, HostError> {
-        let url = url(&scope.namespace, "", &self.list_query(scope, at));
+    /// The versions of all the releases or of the `first` few, now or at an exact revision.
+    pub async fn versions(&self, scope: &Scope, at: Option<u64>, first: Option<usize>) -> Result<Versions, HostError> {
+        let mut query = self.list_query(scope, at);
+        query.extend(first.map(|limit| ("limit", limit.to_string())));
         within_timeout(async {
-            let body = self.send(Method::GET, url, metadata::ACCEPT, Vec::new()).await?.into_body().collect().await?;
-            metadata::decode(body.aggregate()).map_err(HostError::Failed)
+            let response =
+                self.send(Method::GET, url(&scope.namespace, "", &query), metadata::ACCEPT, Vec::new()).await?;
+            let (mut chunks, mut reader) = (response.into_body().into_data_stream(), metadata::Reader::default());
+            while let Some(chunk) = chunks.try_next().await? {
+                reader.push(&chunk).map_err(HostError::Failed)?;
+            }
+            reader.finish().map_err(HostError::Failed)
         })
         .await
     }

@@ -1,7 +1,6 @@
 //! list, and its pages.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use apps_machinery::ApiError;
 use apps_machinery::options::{ListOptions, VersionMatch};
@@ -11,26 +10,10 @@ use serde::{Deserialize, Serialize};
 
 use super::Call;
 use super::present::Presenter;
-use super::snapshot::{Freshness, Selection, Snapshot};
+use super::selection::Selection;
+use super::snapshot::Freshness;
 use crate::cache::Entry;
 use crate::reply::{Outcome, to_json};
-
-/// The snapshots of lists whose later pages may still be asked for. They only save work: any replica can answer any
-/// token, from its history or from the host's.
-pub struct Continuations(moka::future::Cache<(u64, String), Snapshot>);
-
-impl Default for Continuations {
-    fn default() -> Self {
-        // A snapshot keeps its versions alive after the cache has let go of them. As a rule it has not, so the largest
-        // still counts as a quarter of the room.
-        let kibibytes = |(_, what): &(u64, String), snapshot: &Snapshot| {
-            let bytes = what.len() + snapshot.entries.iter().map(|entry| entry.weight()).sum::<usize>();
-            (1 + bytes / 1024).min(32 << 10) as u32
-        };
-        let cache = moka::future::Cache::builder().eviction_policy(moka::policy::EvictionPolicy::lru());
-        Self(cache.weigher(kibibytes).max_capacity(128 << 10).time_to_idle(Duration::from_secs(20)).build())
-    }
-}
 
 /// Where a list goes on.
 #[derive(Serialize, Deserialize)]
@@ -88,19 +71,19 @@ pub async fn page(call: &Call, options: &ListOptions) -> Result<(ListMeta, Vec<A
     // As in kube-apiserver, whose reflectors send both and expect everything.
     let limit = options.limit.filter(|_| token.is_some() || options.resource_version != Some(0));
 
-    let continuations = &call.server.continuations.0;
-    let what = || format!("{}/{:?}/{}/{:?}", call.kind.id, call.target.namespace, options.labels, options.fields);
-    let kept = match freshness {
-        Freshness::Exact(revision) if token.is_some() => continuations.get(&(revision, what())).await,
+    let selection = Selection::new(call, options);
+    let first = match (freshness, &token, limit) {
+        // One more than the page, to know that there is a next.
+        (Freshness::Consistent, None, Some(limit)) => call.first(&selection, limit.saturating_add(1)).await?,
         _ => None,
     };
-    let is_kept = kept.is_some();
-    let snapshot = match kept {
-        Some(snapshot) => snapshot,
-        None => call.snapshot(&Selection::new(call, options), freshness).await.map_err(|error| match &token {
-            Some(token) if error.code() == 410 => token.expired(),
-            _ => error,
-        })?,
+    // With the number of objects that it leaves out.
+    let (snapshot, beyond) = match first {
+        Some(first) => first,
+        None => match (call.snapshot(&selection, freshness, limit).await, &token) {
+            (Err(error), Some(token)) if error.code() == 410 => return Err(token.expired()),
+            (snapshot, _) => (snapshot?, 0),
+        },
     };
 
     let start = token.as_ref().map_or(0, |token| snapshot.entries.partition_point(|entry| *entry.key <= *token.after));
@@ -110,12 +93,7 @@ pub async fn page(call: &Call, options: &ListOptions) -> Result<(ListMeta, Vec<A
     if let Some(last) = page.last().filter(|_| !later.is_empty()) {
         metadata.continue_ = Some(Token { revision: Some(snapshot.revision), after: last.key.to_string() }.encode());
         metadata.remaining_item_count =
-            (options.labels.is_empty() && options.fields.is_empty()).then_some(later.len() as i64);
-        if !is_kept {
-            continuations.insert((snapshot.revision, what()), snapshot.clone()).await;
-        }
-    } else if token.is_some() {
-        continuations.invalidate(&(snapshot.revision, what())).await;
+            (options.labels.is_empty() && options.fields.is_empty()).then_some((later.len() + beyond) as i64);
     }
     Ok((metadata, page.to_vec()))
 }

@@ -8,7 +8,9 @@ mod edit;
 mod get;
 mod list;
 mod present;
+mod recent;
 mod scale;
+mod selection;
 mod snapshot;
 mod store;
 mod watch;
@@ -19,7 +21,7 @@ use std::sync::Arc;
 
 use apps_machinery::ApiError;
 use apps_machinery::text::quote;
-pub use list::Continuations;
+pub use recent::Recent;
 
 use crate::Server;
 use crate::catalog::Served;

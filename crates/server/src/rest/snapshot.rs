@@ -1,16 +1,13 @@
 //! The objects that a list, a watch's initial events or a deletecollection covers, all at one revision.
 
-use std::ops::Bound;
 use std::sync::Arc;
+use std::time::Duration;
 
 use apps_machinery::ApiError;
-use apps_machinery::names;
-use apps_machinery::options::ListOptions;
-use apps_machinery::selector::{FieldSelector, LabelSelector, Requirement, SelectableField};
 
 use super::Call;
-use crate::cache::{self, Entry, Objects};
-use crate::catalog::Served;
+use super::selection::Selection;
+use crate::cache::{self, Entry};
 use crate::host::{HostError, Scope};
 
 /// Under steady writes the cache is always a few objects behind, and that must not cost a list of them all.
@@ -18,15 +15,12 @@ const FETCH_SINGLY: usize = 16;
 /// Stands in for the size of a release that the cache has not seen.
 const USUAL_BYTES: usize = 4 << 10;
 
-/// Which objects a request is about.
-pub struct Selection {
-    /// Empty for all.
-    namespace: String,
-    /// Empty for all.
-    name: String,
-    labels: LabelSelector,
-    fields: FieldSelector,
-}
+/// From this many objects on, proving them current costs the host much more than telling its revision.
+const LARGE: usize = 250;
+/// A host with no other writes tells its revision at once. A busy one takes up to 100 ms, and has moved on anyway.
+const REVISION_WAIT: Duration = Duration::from_millis(5);
+/// A client that asks for larger pages reads them all, as a rule.
+const SMALL_PAGE: usize = 101;
 
 /// How recent a snapshot has to be.
 #[derive(Clone, Copy)]
@@ -44,86 +38,80 @@ pub struct Snapshot {
     pub entries: Arc<[Arc<Entry>]>,
 }
 
-impl Selection {
-    pub fn new(call: &Call, options: &ListOptions) -> Self {
-        let pinned = |path: &String, field| match path.is_empty() {
-            true => options.fields.exact(field).unwrap_or_default().to_owned(),
-            false => path.clone(),
+impl Call {
+    /// One that is longer than a `page` is kept for the pages to come.
+    pub(super) async fn snapshot(
+        &self,
+        selection: &Selection,
+        freshness: Freshness,
+        page: Option<usize>,
+    ) -> Result<Snapshot, ApiError> {
+        let (kind, recent) = (&self.kind, &self.server.recent);
+        let (oldest, at) = match freshness {
+            Freshness::Consistent => (None, None),
+            Freshness::NotOlderThan(oldest) => (Some(oldest), None),
+            Freshness::Exact(revision) => (None, Some(revision)),
         };
-        Self {
-            namespace: pinned(&call.target.namespace, SelectableField::Namespace),
-            name: pinned(&call.target.name, SelectableField::Name),
-            labels: options.labels.clone(),
-            fields: options.fields.clone(),
+        let (have, objects) = self.server.cache.latest(&kind.resource.kind);
+        if oldest.is_some_and(|oldest| oldest <= have) {
+            return Ok(Snapshot { revision: have, entries: selection.of(kind, &objects) });
+        }
+        let large = at.is_none() && objects.len() >= LARGE && selection.of(kind, &objects).len() >= LARGE;
+        // It outlives the wait, since to drop a request under way is to close its connection.
+        let mut now = std::pin::pin!(self.host_revision(0));
+        let revision = match large {
+            true => tokio::time::timeout(REVISION_WAIT, &mut now).await.ok().transpose()?,
+            false => at,
+        };
+        let known = match revision {
+            Some(revision) => self.known(selection, revision).await,
+            None => None,
+        };
+        let snapshot = match known {
+            Some(snapshot) => snapshot,
+            None => self.ask_host(selection, at).await?,
+        };
+        if large || page.is_some_and(|page| snapshot.entries.len() > page) {
+            recent.keep(selection.identity(kind), &snapshot).await;
+        }
+        match oldest.filter(|oldest| *oldest > snapshot.revision) {
+            Some(oldest) => Err(ApiError::too_large_resource_version(oldest, snapshot.revision)),
+            None => Ok(snapshot),
         }
     }
 
-    pub fn matches(&self, kind: &Served, entry: &Entry) -> bool {
-        let (namespace, release_name) = entry.names();
-        kind.object_name(release_name).is_some_and(|name| {
-            (self.namespace.is_empty() || self.namespace == namespace)
-                && (self.name.is_empty() || self.name == name)
-                && self.fields.matches(namespace, name)
-                && self.labels.matches(&entry.labels)
+    /// The snapshot at a revision, if we have it without asking the host.
+    async fn known(&self, selection: &Selection, revision: u64) -> Option<Snapshot> {
+        self.server.recent.get(selection.identity(&self.kind), revision).await.or_else(|| {
+            let (objects, exact) = self.server.cache.near(&self.kind.resource.kind, revision);
+            exact.then(|| Snapshot { revision, entries: selection.of(&self.kind, &objects) })
         })
     }
 
-    /// As much of the selection as the host can apply. It may select more, never less.
-    fn scope(&self, kind: &Served) -> Scope {
-        let translated = |requirement: &Requirement| {
-            let key = kind.layout.stored_key(requirement.key())?;
-            Some(Requirement::new(key, requirement.operator(), requirement.values()).ok()?.to_string())
-        };
-        // What is no valid name selects nothing here, and must not be read as something else there.
-        let valid = |name: String| if names::dns1123_subdomain(&name).is_empty() { name } else { String::new() };
-        Scope {
-            kind: kind.resource.kind.clone(),
-            namespace: valid(self.namespace.clone()),
-            release_name: if self.name.is_empty() { String::new() } else { valid(kind.release_name(&self.name)) },
-            labels: self.labels.requirements().iter().filter_map(translated).collect(),
+    /// A consistent snapshot of only the first `count` objects, and about how many follow them. Proving a few objects
+    /// current is much cheaper than proving all. There is none when that would save little, or the cache lacks one of them.
+    pub(super) async fn first(
+        &self,
+        selection: &Selection,
+        count: usize,
+    ) -> Result<Option<(Snapshot, usize)>, ApiError> {
+        let (server, kind) = (&self.server, &self.kind);
+        if count > SMALL_PAGE {
+            return Ok(None);
         }
-    }
-
-    /// Reads only the namespace's part of the map.
-    fn of(&self, kind: &Served, objects: &Objects) -> Arc<[Arc<Entry>]> {
-        let start = match (self.namespace.as_str(), self.name.as_str()) {
-            ("", _) => "".into(),
-            (namespace, "") => cache::key(namespace, ""),
-            (namespace, name) => cache::key(namespace, &kind.release_name(name)),
-        };
-        let range = objects.range::<_, str>((Bound::Included(&*start), Bound::Unbounded)).map(|(_, entry)| entry);
-        range
-            .take_while(|entry| entry.key.starts_with(&*start))
-            .filter(|entry| self.matches(kind, entry))
-            .cloned()
-            .collect()
-    }
-}
-
-impl Call {
-    pub(super) async fn snapshot(&self, selection: &Selection, freshness: Freshness) -> Result<Snapshot, ApiError> {
-        let (cache, kind) = (&self.server.cache, &self.kind);
-        let cached = match freshness {
-            Freshness::Consistent => None,
-            Freshness::NotOlderThan(oldest) => {
-                Some(cache.latest(&kind.resource.kind)).filter(|(have, _)| *have >= oldest)
-            }
-            Freshness::Exact(revision) => match cache.near(&kind.resource.kind, revision) {
-                (objects, true) => Some((revision, objects)),
-                (_, false) => None,
-            },
-        };
-        if let Some((revision, objects)) = cached {
-            return Ok(Snapshot { revision, entries: selection.of(kind, &objects) });
+        let cached = selection.of(kind, &server.cache.latest(&kind.resource.kind).1).len();
+        if cached < count * 10 {
+            return Ok(None);
         }
-        let at = if let Freshness::Exact(revision) = freshness { Some(revision) } else { None };
-        let snapshot = self.ask_host(selection, at).await?;
-        match freshness {
-            Freshness::NotOlderThan(oldest) if snapshot.revision < oldest => {
-                Err(ApiError::too_large_resource_version(oldest, snapshot.revision))
-            }
-            _ => Ok(snapshot),
-        }
+        let scope = selection.scope(kind);
+        let versions = server.host.versions(&scope, None, Some(count)).await.map_err(|error| error.retell(kind, ""))?;
+        let (objects, _) = server.cache.near(&kind.resource.kind, versions.revision);
+        let entries = versions.items.iter().map(|version| {
+            let entry = objects.get(&cache::key(&version.namespace, &version.name))?;
+            (version.is_of(entry.revision) && selection.matches(kind, entry)).then(|| entry.clone())
+        });
+        let entries = entries.collect::<Option<Arc<[_]>>>().filter(|entries| versions.is_cut && entries.len() == count);
+        Ok(entries.map(|entries| (Snapshot { revision: versions.revision, entries }, cached - count)))
     }
 
     /// The host's revision now, which must be at least `oldest`.
@@ -131,8 +119,13 @@ impl Call {
         let (kind, label) = (self.kind.resource.kind.clone(), &self.kind.layout.kind_label);
         let nothing =
             Scope { kind, namespace: "default".into(), labels: vec![format!("!{label}")], ..Scope::default() };
-        let revision =
-            self.server.host.versions(&nothing, None).await.map_err(|error| error.retell(&self.kind, ""))?.revision;
+        let revision = self
+            .server
+            .host
+            .versions(&nothing, None, None)
+            .await
+            .map_err(|error| error.retell(&self.kind, ""))?
+            .revision;
         if revision < oldest { Err(ApiError::too_large_resource_version(oldest, revision)) } else { Ok(revision) }
     }
 
@@ -144,14 +137,14 @@ impl Call {
             (Some(504), Some(asked)) => ApiError::too_large_resource_version(asked, server.cache.revision()),
             _ => error.retell(kind, ""),
         };
-        let versions = server.host.versions(&scope, at).await.map_err(retell)?;
+        let versions = server.host.versions(&scope, at, None).await.map_err(retell)?;
         let (objects, _) = server.cache.near(&kind.resource.kind, versions.revision);
         let (mut entries, mut stale, mut bytes_in_all, mut bytes_stale) = (Vec::new(), Vec::new(), 0, 0);
         for version in versions.items {
             let cached = objects.get(&cache::key(&version.namespace, &version.name));
             let bytes = cached.map_or(USUAL_BYTES, |entry| entry.json().len());
             bytes_in_all += bytes;
-            match cached.filter(|entry| version.resource_version.parse() == Ok(entry.revision)) {
+            match cached.filter(|entry| version.is_of(entry.revision)) {
                 Some(entry) => entries.push(entry.clone()),
                 None => {
                     bytes_stale += bytes;

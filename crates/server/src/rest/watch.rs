@@ -14,7 +14,8 @@ use tokio::time::{Instant, MissedTickBehavior};
 use super::Call;
 use super::chunks::CHUNK;
 use super::present::Presenter;
-use super::snapshot::{Freshness, Selection};
+use super::selection::Selection;
+use super::snapshot::Freshness;
 use crate::Server;
 use crate::cache::{Change, Changes, Entry, Expired, View};
 use crate::reply::{self, JSON, Outcome, to_json};
@@ -35,7 +36,7 @@ pub async fn watch(call: &Call) -> Outcome {
     let (cursor, initial) = match options.resource_version {
         oldest if options.wants_initial_events() => {
             let snapshot =
-                call.snapshot(&selection, oldest.map_or(Freshness::Consistent, Freshness::NotOlderThan)).await?;
+                call.snapshot(&selection, oldest.map_or(Freshness::Consistent, Freshness::NotOlderThan), None).await?;
             (snapshot.revision, snapshot.entries)
         }
         None => (call.host_revision(0).await?, Arc::default()),

@@ -13,7 +13,6 @@ use k8s_openapi::api::core::v1::ServiceAccount;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tokio::task::block_in_place;
 
 use super::edit::{Edit, Method};
 use super::present::Presenter;
@@ -203,8 +202,7 @@ fn keep_system_fields(object: &mut Value, old: &Value) {
 }
 
 fn judge(call: &Call, object: &Value, old: Option<&Value>) -> Result<Application, ApiError> {
-    // Rules may run for as long as their budget allows, and other requests must not wait behind them.
-    call.context.warn(block_in_place(|| call.kind.validate(object, old))?);
+    call.context.warn(call.kind.validate(object, old)?);
     Application::deserialize(object).map_err(|why| call.kind.undecodable(why))
 }
 

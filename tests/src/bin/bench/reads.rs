@@ -22,6 +22,10 @@ pub fn lists(rig: &Rig) {
     consistent("idle");
     rig.while_busy(|| consistent("busy"));
 
+    rig.compare("all, consistent, right after one unrelated write", &rig.sides, |kind| {
+        rig.cluster.namespace();
+        seconds(|| rig.admin().request("GET", &all(kind, "")).discard())
+    });
     list(rig, "all at resourceVersion=0", &rig.sides, rig.admin(), |kind| all(kind, "resourceVersion=0"));
     rig.compare("initial events of a watch", &rig.sides, |kind| {
         let path = all(kind, "watch=true&resourceVersion=0");
