@@ -27,6 +27,7 @@ spec:
               required: [interval]
               properties:
                 interval: {type: string}
+                maxHistory: {type: integer}
                 suspend: {type: boolean}
                 values: {x-kubernetes-preserve-unknown-fields: true}
             status:
