@@ -1,8 +1,9 @@
 //! MutatingAdmissionPolicy.
 
+use apps_tests::host_before;
 use serde_json::{Value, json};
 
-use crate::twins::{CLUSTER, Twins, rule, with};
+use crate::twins::{CLUSTER, MUTATING_API_VERSION, Twins, rule, with};
 
 pub fn applies(expression: &str) -> Value {
     json!({"mutations": [{"patchType": "ApplyConfiguration", "applyConfiguration": {"expression": expression}}]})
@@ -13,6 +14,16 @@ fn patches(expression: &str) -> Value {
 }
 
 impl Twins {
+    /// On a host without them, all that can be checked is that writes do not wait for them.
+    pub fn lacks_mutating_policies(&self) -> bool {
+        let lacks = host_before(34, "MutatingAdmissionPolicy, which it does not serve");
+        if lacks {
+            CLUSTER.admin.get(&format!("/apis/{MUTATING_API_VERSION}/mutatingadmissionpolicies")).expect(404);
+            self.dry_run("unmutated", json!({})).ok();
+        }
+        lacks
+    }
+
     pub fn mutate(&self, case: &str, policy: Value, binding: Value) {
         self.bind("Mutating", case, with(json!({"reinvocationPolicy": "Never"}), policy), binding);
     }
@@ -27,6 +38,9 @@ impl Twins {
 #[test]
 fn apply_configurations_and_json_patches_change_the_object() {
     let twins = Twins::new();
+    if twins.lacks_mutating_policies() {
+        return;
+    }
     twins.grant_server("", "configmaps");
     let metadata = json!({"name": "defaults", "namespace": twins.namespace()});
     CLUSTER.apply(&json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": {"note": "given"}}));
@@ -86,6 +100,9 @@ fn apply_configurations_and_json_patches_change_the_object() {
 #[test]
 fn a_mutation_that_fails_follows_its_failure_policy() {
     let twins = Twins::new();
+    if twins.lacks_mutating_policies() {
+        return;
+    }
     let missing = applies("Object{spec: Object.spec{note: object.spec.missing}}");
     let cases = [
         ("error", missing.clone(), 403, "no such key: missing"),
@@ -105,6 +122,9 @@ fn a_mutation_that_fails_follows_its_failure_policy() {
 #[test]
 fn a_mutation_applies_to_every_write() {
     let twins = Twins::new();
+    if twins.lacks_mutating_policies() {
+        return;
+    }
     twins.create("kept", json!({})).ok();
     let constraints = json!({"objectSelector": {}, "resourceRules": [rule(&["CREATE", "UPDATE"], &["caches"])]});
     let note = applies("Object{spec: Object.spec{note: 'for ' + string(object.spec.replicas)}}");

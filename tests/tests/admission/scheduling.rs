@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use apps_tests::{Cluster, Kind, Reply, definition};
+use apps_tests::{Cluster, Kind, Reply, definition, host_before};
 use fastrand::Rng;
 use serde_json::{Value, json};
 
@@ -100,6 +100,14 @@ pub fn dry_run(twins: &Twins, kind: &Kind, spec: Value) -> Reply {
     CLUSTER.admin.post(&format!("{}?dryRun=All", kind.collection(twins.namespace())), &kind.object("a", spec))
 }
 
+/// Whether we accept what an older host refuses only for a rule that Kubernetes has dropped.
+fn is_allowed_since(native: &Reply, ours: &Reply) -> bool {
+    let is_dropped = |cause: &Value| cause["message"].to_string().contains("in both matchLabelKeys and labelSelector");
+    (native.code, ours.code) == (422, 201)
+        && native.json()["details"]["causes"].as_array().is_some_and(|causes| causes.iter().all(is_dropped))
+        && host_before(34, "a key in both matchLabelKeys and labelSelector, which it refuses in a Pod")
+}
+
 #[test]
 fn a_marked_field_is_refused_exactly_when_a_pod_is() {
     let (twins, samples, mut rng) = (Twins::new(), samples(), Rng::with_seed(1));
@@ -119,7 +127,7 @@ fn a_marked_field_is_refused_exactly_when_a_pod_is() {
         pod["metadata"]["name"] = "a".into();
         pod["spec"]["containers"] = json!([{"name": "a", "image": "a"}]);
         let (native, ours) = (CLUSTER.admin.post(&pods, &pod), dry_run(&twins, &kind, json!({*syntax: value})));
-        if !matches!((native.code, ours.code), (201, 201) | (400 | 422, 422)) {
+        if !matches!((native.code, ours.code), (201, 201) | (400 | 422, 422)) && !is_allowed_since(&native, &ours) {
             wrong += &format!("{syntax}: {value}\n  pod: {native:?}\n  ours: {ours:?}\n");
         }
         *counts.entry((syntax, ours.code)).or_insert(0) += 1;

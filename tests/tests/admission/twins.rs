@@ -10,7 +10,9 @@ pub const MUTATING_API_VERSION: &str = "admissionregistration.k8s.io/v1beta1";
 
 pub static CLUSTER: LazyLock<Cluster> = LazyLock::new(|| {
     let served = format!("--runtime-config={MUTATING_API_VERSION}=true");
-    let options = Cluster::options().apiserver_args(&["--feature-gates=MutatingAdmissionPolicy=true", &served]);
+    // Without the second gate, Kubernetes 1.30 drops those fields of a Pod unchecked.
+    let gates = "--feature-gates=MutatingAdmissionPolicy=true,MatchLabelKeysInPodAffinity=true";
+    let options = Cluster::options().apiserver_args(&[gates, &served]);
     options.replicas(2).server_args(&["--default-service-account=default"]).start()
 });
 

@@ -1,6 +1,6 @@
 //! ValidatingAdmissionPolicy.
 
-use apps_tests::{NAME, NAMESPACE, wait_for, wait_until};
+use apps_tests::{NAME, NAMESPACE, host_before, wait_for, wait_until};
 use serde_json::{Value, json};
 
 use crate::twins::{CLUSTER, KINDS, Outcome, Twins, object, rule, with};
@@ -195,7 +195,7 @@ fn expressions_can_ask_the_authorizer() {
     let twins = Twins::new();
     twins.tenant.grant(&["approve"], "example.io", "budgets");
     let budgets = "group('example.io').resource('budgets').namespace(request.namespace)";
-    let cases = [
+    let mut cases = vec![
         ("granted", format!("authorizer.{budgets}.check('approve').allowed()"), 201),
         ("reason", format!("authorizer.{budgets}.check('approve').reason().contains('RoleBinding')"), 201),
         ("refused", format!("authorizer.{budgets}.check('reject').allowed()"), 422),
@@ -210,13 +210,24 @@ fn expressions_can_ask_the_authorizer() {
                 .into(),
             201,
         ),
-        ("selector", "!authorizer.requestResource.labelSelector('a=b').check('list').errored()".into(), 201),
         ("three", "['a', 'b', 'c'].all(verb, authorizer.requestResource.check(verb).allowed())".into(), 422),
     ];
+    if !host_before(32, "the authorizer's selectors, which it refuses in a policy") {
+        cases.push((
+            "selector",
+            "!authorizer.requestResource.labelSelector('a=b').check('list').errored()".into(),
+            201,
+        ));
+    }
     cases.iter().for_each(|(case, expression, _)| twins.deny(case, requires(expression), json!({})));
     twins.wait_for_policies();
     for (case, _, code) in cases {
-        assert_eq!(twins.dry_run(case, json!({})).code, code, "{case}");
+        let outcome = if case == "three" && host_before(32, "the cost of authorizer checks, which it does not count") {
+            Outcome::of(&twins.post(&KINDS[0], "?dryRun=All", case, &json!({})))
+        } else {
+            twins.dry_run(case, json!({}))
+        };
+        assert_eq!(outcome.code, code, "{case}");
     }
 }
 

@@ -1,6 +1,6 @@
 //! Mutating and validating webhooks.
 
-use apps_tests::{Authority, Identity};
+use apps_tests::{Authority, Identity, host_before};
 use serde_json::{Value, json};
 
 use crate::hooks::{Behaviour, Hook, SERVICE, allow, encode, patch};
@@ -120,15 +120,20 @@ fn mutations_run_in_order_and_again_if_needed() {
         });
         twins.hook("Mutating", case, &hook, with(twins.selectors("chain"), json!({"reinvocationPolicy": policy})));
     }
-    let appends = applies("Object{spec: Object.spec{note: object.spec.note + 'p'}}");
-    twins.mutate("chain", with(appends, json!({"reinvocationPolicy": "IfNeeded"})), json!({}));
     let alone = Hook::start(|request| {
         add("/spec/replicas", (request["object"]["spec"]["replicas"].as_i64().unwrap_or(0) + 1).into())
     });
     twins.hook("Mutating", "alone", &alone, json!({"reinvocationPolicy": "IfNeeded"}));
-    twins.wait_for_mutations();
+    let order = if twins.lacks_mutating_policies() {
+        "abcac"
+    } else {
+        let appends = applies("Object{spec: Object.spec{note: object.spec.note + 'p'}}");
+        twins.mutate("chain", with(appends, json!({"reinvocationPolicy": "IfNeeded"})), json!({}));
+        twins.wait_for_mutations();
+        "pabcpac"
+    };
     twins.wait_for_webhooks();
-    assert_eq!(twins.create("chain", json!({"note": ""})).ok()["spec"]["note"], "pabcpac");
+    assert_eq!(twins.create("chain", json!({"note": ""})).ok()["spec"]["note"], order);
     assert_eq!(twins.create("alone", json!({})).ok()["spec"]["replicas"], 2);
 }
 
@@ -193,16 +198,18 @@ fn a_broken_webhook_follows_its_failure_policy() {
     for ((case, _, _, whole, text), variant) in cases.iter().flat_map(|case| variants.map(|variant| (case, variant))) {
         let case = name(case, variant);
         let [ours, native] = twins.each(|_, kind| twins.post(kind, "", &case, &json!({})));
-        if *whole || variant.1 == "Ignore" {
+        let compared = !(case.starts_with("bad-patch-mutating")
+            && host_before(34, "a webhook's unreadable patch, where it disregards failurePolicy"));
+        if compared && (*whole || variant.1 == "Ignore") {
             assert_eq!(ours, native);
         }
         if variant.1 == "Ignore" {
             ours.ok();
         } else {
             let start = format!("Internal error occurred: failed calling webhook \"{case}.example.io\": ");
-            [(&ours, &*start), (&native, &start), (&ours, text)]
-                .iter()
-                .for_each(|(outcome, text)| outcome.refused(500, text));
+            ours.refused(500, &start);
+            ours.refused(500, text);
+            native.refused(500, if compared { &start } else { "" });
         }
     }
 }

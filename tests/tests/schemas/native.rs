@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use apps_tests::{Cluster, Kind, Reply, corpus, crd_schema, definition, read_yaml, wait_until};
+use apps_tests::{Cluster, Kind, Reply, corpus, crd_schema, definition, host_before, read_yaml, wait_until};
 use serde_json::{Value, json};
 
 use crate::inputs::Inputs;
@@ -24,11 +24,15 @@ impl Verdict {
         let body = reply.json();
         let texts = reply.warnings().join(" ") + body["message"].as_str().unwrap_or_default();
         let unknown = texts.split("unknown field \"").skip(1).filter_map(|rest| rest.split('"').next());
+        let reworded = host_before(34, "the wording of causes, beyond their paths and reasons");
+        let cause = |[field, reason, message]: [&str; 3]| {
+            [field, reason, if reworded { "" } else { message }].map(String::from)
+        };
         Self {
             code: reply.code,
             spec: body["spec"].clone(),
             // This one cause repeats the whole object, with its own group and uid.
-            causes: causes(&body).filter(|[field, ..]| *field != "patch").map(|it| it.map(String::from)).collect(),
+            causes: causes(&body).filter(|[field, ..]| *field != "patch").map(cause).collect(),
             unknown: unknown.map(String::from).collect(),
         }
     }
@@ -103,8 +107,13 @@ fn pair(kind: &str, schema: &Value) -> Pair {
 }
 
 /// Every example of every property by itself, as a create and as an update from each accepted one, then mixtures.
-fn compare_examples(kind: &str, file: &str, mixtures: usize) {
-    let schema = read_yaml(format!("tests/tests/schemas/{file}"));
+/// `newer` has the properties that a CRD can have only from some minor version on.
+fn compare_examples(kind: &str, file: &str, mixtures: usize, newer: &[(&str, u32)]) {
+    let mut schema = read_yaml(format!("tests/tests/schemas/{file}"));
+    schema["properties"].as_object_mut().expect("there are properties").retain(|name, _| {
+        let since = newer.iter().find(|(property, _)| property == name);
+        !since.is_some_and(|(_, minor)| host_before(*minor, &format!("`{name}` in {file}, which is newer")))
+    });
     let mut pair = pair(kind, &schema);
     for (index, (name, property)) in schema["properties"].as_object().into_iter().flatten().enumerate() {
         let specs: Vec<_> = property["examples"].as_array().into_iter().flatten().map(|it| json!({name: it})).collect();
@@ -123,18 +132,23 @@ fn compare_examples(kind: &str, file: &str, mixtures: usize) {
 
 #[test]
 fn every_keyword_agrees_with_a_crd() {
-    compare_examples("Keyword", "keywords.yaml", 150);
+    compare_examples("Keyword", "keywords.yaml", 150, &[]);
 }
 
 #[test]
 fn every_format_agrees_with_a_crd() {
     // No mixtures: they have lists in place of strings, which a CRD with a format fails to refuse.
-    compare_examples("Format", "formats.yaml", 0);
+    compare_examples("Format", "formats.yaml", 0, &[]);
 }
 
 #[test]
 fn rules_and_every_cel_library_agree_with_a_crd() {
-    compare_examples("Rule", "rules.yaml", 150);
+    compare_examples(
+        "Rule",
+        "rules.yaml",
+        150,
+        &[("ip", 31), ("cidr", 31), ("format", 32), ("pairs", 33), ("semver", 34)],
+    );
 }
 
 #[test]
