@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
-use apps_tests::{DEADLINE, Run, Tenant};
+use apps_tests::{DEADLINE, Run, Tenant, host_before};
 use futures::{StreamExt, TryStreamExt};
 use kube::api::{Api, ApiResource, DynamicObject, GroupVersionKind};
 use kube::config::{KubeConfigOptions, Kubeconfig};
@@ -32,7 +32,7 @@ fn kubectl(side: &Side, line: &str) -> Run {
 fn run(side: &mut Side, line: &str, spec: Value) -> (Option<i32>, Value) {
     let editor = "sed -i s/large/small/";
     let output = kubectl(side, line).env("KUBE_EDITOR", editor).stdin(side.object("a", spec).to_string()).output();
-    let stderr = Some(output.stderr).filter(|_| !FIXTURE.older_host);
+    let stderr = Some(output.stderr).filter(|_| !host_before(34, "what kubectl prints to stderr"));
     side.note(line, json!({"code": output.code, "stdout": output.stdout, "stderr": stderr}));
     (output.code, side.get("/a").json()["spec"].take())
 }

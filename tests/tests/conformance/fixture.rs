@@ -11,8 +11,6 @@ pub struct Fixture {
     pub cluster: Cluster,
     pub ours: Kind,
     pub native: Kind,
-    /// We follow Kubernetes 1.34. On an older host wording is not compared, nor the few replies that have changed since.
-    pub older_host: bool,
 }
 
 pub static FIXTURE: LazyLock<Fixture> = LazyLock::new(|| {
@@ -20,8 +18,7 @@ pub static FIXTURE: LazyLock<Fixture> = LazyLock::new(|| {
     let (ours, native) = define_twins(&cluster, "Widget", &schema());
     // The garbage collector looks for new kinds only twice a minute.
     cluster.controller_manager.restart();
-    let minor = cluster.admin.get("/version").ok()["minor"].as_str().and_then(|minor| minor.parse::<u32>().ok());
-    Fixture { cluster, ours, native, older_host: minor.expect("a minor version") < 34 }
+    Fixture { cluster, ours, native }
 });
 
 /// Every list and map type, defaults at each level, and one rule.

@@ -1,5 +1,6 @@
 //! Selectors, resourceVersions and pages.
 
+use apps_tests::host_before;
 use serde_json::{Value, json};
 
 use crate::fixture::FIXTURE;
@@ -81,7 +82,7 @@ fn malformed_selectors_and_options_are_refused() {
         for query in ["limit=many", "continue=nonsense", "timeoutSeconds=soon"] {
             side.reworded().get(&format!("?{query}")).expect(400);
         }
-        if !FIXTURE.older_host {
+        if !host_before(34, "a list with a resourceVersion that is no number") {
             side.reworded().get("?resourceVersion=new").expect(400);
         }
     });

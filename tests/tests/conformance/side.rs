@@ -1,6 +1,6 @@
 //! One side of a scenario: a client of one kind that keeps what it saw.
 
-use apps_tests::{Client, Event, Kind, Reply, Request, Watch, yaml_documents};
+use apps_tests::{Client, Event, Kind, Reply, Request, Watch, host_before, yaml_documents};
 use serde_json::{Value, json};
 
 use crate::fixture::FIXTURE;
@@ -106,7 +106,7 @@ impl Side {
         } else {
             reply.json()
         };
-        if (std::mem::take(&mut self.reworded) || FIXTURE.older_host) && reply.code >= 400 {
+        if (std::mem::take(&mut self.reworded) || host_before(34, "the wording of refusals")) && reply.code >= 400 {
             causes(body.as_object_mut().expect("a Status"));
             body["message"] = Value::Null;
             let causes = body.pointer_mut("/details/causes").and_then(Value::as_array_mut);
@@ -114,7 +114,7 @@ impl Side {
         }
         let mut warnings = reply.warnings();
         warnings.sort();
-        if FIXTURE.older_host {
+        if host_before(34, "the wording of warnings") {
             warnings.fill("<any>".into());
         }
         self.note(

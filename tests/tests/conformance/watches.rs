@@ -1,5 +1,6 @@
 //! Event sequences.
 
+use apps_tests::{Kind, host_before};
 use serde_json::json;
 
 use crate::fixture::{FIXTURE, define_twins, schema};
@@ -75,6 +76,14 @@ fn objects_enter_and_leave_a_selector() {
     });
 }
 
+fn streaming_scenario(ours: &Kind, native: &Kind, play: impl Fn(&mut Side)) {
+    if host_before(34, "streaming lists, which its own kinds fail at; ours are checked alone") {
+        play(&mut Side::new(ours, &FIXTURE.cluster.namespace()));
+    } else {
+        scenario_of(ours, native, play);
+    }
+}
+
 fn end_of_initial_events(side: &mut Side, watch: &mut apps_tests::Watch) {
     let event = watch.next().expect("a bookmark");
     assert_eq!(side.note_event(&event), "BOOKMARK ");
@@ -83,7 +92,7 @@ fn end_of_initial_events(side: &mut Side, watch: &mut apps_tests::Watch) {
 
 #[test]
 fn a_streaming_list_ends_with_a_bookmark_and_goes_on() {
-    scenario(|side| {
+    streaming_scenario(&FIXTURE.ours, &FIXTURE.native, |side| {
         side.create("a", json!({}), json!({}));
         let mut watch = side.watch(STREAMING);
         assert_eq!(side.changes(&mut watch, 1), ["ADDED a"]);
@@ -97,14 +106,9 @@ fn a_streaming_list_ends_with_a_bookmark_and_goes_on() {
 fn a_streaming_list_of_an_idle_empty_kind_ends_at_once() {
     let (ours, native) = define_twins(&FIXTURE.cluster, "Idler", &schema());
     // The timeout ends the stream long before a periodic bookmark would come.
-    let play =
-        |side: &mut Side| end_of_initial_events(side, &mut side.watch(&format!("{STREAMING}&timeoutSeconds=20")));
-    if FIXTURE.older_host {
-        // Its own kinds fail at this.
-        play(&mut Side::new(&ours, &FIXTURE.cluster.namespace()));
-    } else {
-        scenario_of(&ours, &native, play);
-    }
+    streaming_scenario(&ours, &native, |side| {
+        end_of_initial_events(side, &mut side.watch(&format!("{STREAMING}&timeoutSeconds=20")));
+    });
 }
 
 #[test]

@@ -1,8 +1,8 @@
 //! Create and update.
 
+use apps_tests::host_before;
 use serde_json::{Value, json};
 
-use crate::fixture::FIXTURE;
 use crate::side::{JSON, JSON_PATCH, MERGE_PATCH, name, names, scenario, version, with};
 
 #[test]
@@ -66,7 +66,7 @@ fn a_write_that_changes_nothing_keeps_its_resource_version() {
             side.apply("m", json!({"ratio": 2})),
         ];
         replies.iter().for_each(|reply| assert_eq!(reply.ok(), live));
-        if !FIXTURE.older_host {
+        if !host_before(34, "an apply that has a status") {
             let with_status = with(&side.object("a", json!({"ratio": 2})), "/status", json!({"version": "mine"}));
             assert_eq!(side.apply_object("m", &with_status).ok(), live);
         }

@@ -2,12 +2,11 @@
 
 use std::collections::HashMap;
 
-use apps_tests::Reply;
+use apps_tests::{Reply, host_before};
 use fastrand::Rng;
 use serde_json::{Value, json};
 
 use super::generate::{SPEC, metadata, pick, spec, with_removals, word};
-use crate::fixture::FIXTURE;
 use crate::side::{JSON, JSON_PATCH, Side, with};
 
 const NAMES: [&str; 2] = ["a", "b"];
@@ -127,8 +126,7 @@ impl Player {
         if rng.bool() {
             object = with(&object, "/metadata/managedFields", Value::Null);
         }
-        // There the UID of an object that is gone gets 409, not 404.
-        if FIXTURE.older_host {
+        if host_before(34, "an update with a UID, which gets 409 there if the object is gone") {
             object = with(&object, "/metadata/uid", Value::Null);
         }
         side.put(&turn.path(""), &object)
