@@ -100,18 +100,25 @@ impl Host {
             metadata: ListMeta,
             items: Vec<Release>,
         }
-        let mut query = self.list_query(scope, at);
-        loop {
+        let fetch = |mut query: Query<'static>| async move {
             query.push(("limit", PAGE.to_owned()));
             let body = self.fetch(Method::GET, url(&scope.namespace, "", &query), JSON, Vec::new()).await?;
-            let page: Page = serde_json::from_slice(&body).map_err(HostError::failed)?;
-            page.items.into_iter().map(Release::trimmed).for_each(&mut visit);
-            let Some(token) = page.metadata.continue_.filter(|token| !token.is_empty()) else {
-                return page.metadata.resource_version.unwrap_or_default().parse().map_err(HostError::failed);
+            serde_json::from_slice::<Page>(&body).map_err(HostError::failed)
+        };
+        let mut page = fetch(self.list_query(scope, at)).await?;
+        while let Some(token) = page.metadata.continue_.filter(|token| !token.is_empty()) {
+            let query = [self.list_query(scope, None), vec![("continue", token)]].concat();
+            // The host prepares the next page meanwhile. Yielding lets the request go out.
+            let visit_all = async {
+                for release in page.items {
+                    visit(release.trimmed());
+                    tokio::task::yield_now().await;
+                }
             };
-            query = self.list_query(scope, None);
-            query.push(("continue", token));
+            page = tokio::join!(fetch(query), visit_all).0?;
         }
+        page.items.into_iter().map(Release::trimmed).for_each(visit);
+        page.metadata.resource_version.unwrap_or_default().parse().map_err(HostError::failed)
     }
 
     /// The changes to all releases of our group after a revision, until the host ends the watch.
