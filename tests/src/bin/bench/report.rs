@@ -22,15 +22,19 @@ pub fn time(seconds: f64) -> String {
 
 /// Starts a table of rows from [`ratio`].
 pub fn comparison(title: &str) {
-    println!("\n| {title} | native | ours | native ÷ ours | range |\n|---|---:|---:|---:|---:|");
+    println!("\n| {title} | native | ours | native ÷ ours | range | our CPU |\n|---|---:|---:|---:|---:|---:|");
 }
 
-/// Prints a row from each round's pair of times, native first.
-pub fn ratio(case: &str, rounds: &[[f64; 2]]) {
+/// Prints a row from each round's pair of times, native first, and the server's share of the processor time of our turns.
+pub fn ratio(case: &str, rounds: &[[f64; 2]], share: f64) {
     let ratios = || rounds.iter().map(|[native, ours]| native / ours);
     let [native, ours] = [0, 1].map(|side| time(median(rounds.iter().map(|round| round[side]))));
     let (least, most) = (ratios().fold(f64::MAX, f64::min), ratios().fold(0.0, f64::max));
-    println!("| {case} | {native} | {ours} | {:.2}× | {least:.2}–{most:.2} |", median(ratios()));
+    println!(
+        "| {case} | {native} | {ours} | {:.2}× | {least:.2}–{most:.2} | {:.0}% |",
+        median(ratios()),
+        share * 100.0
+    );
 }
 
 /// Starts a table of rows from [`figure`].
@@ -51,4 +55,11 @@ pub fn resident(pid: u32) -> f64 {
 
 pub fn mebibytes(kibibytes: f64) -> String {
     format!("{:.1} MiB", kibibytes / 1024.0)
+}
+
+/// The processor time of a process so far, in the kernel's ticks.
+pub fn ticks(pid: u32) -> f64 {
+    let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).expect("the process runs, on Linux");
+    let (_, fields) = stat.rsplit_once(") ").expect("the name ends");
+    fields.split(' ').skip(11).take(2).filter_map(|field| field.parse::<f64>().ok()).sum()
 }

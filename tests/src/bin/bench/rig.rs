@@ -68,14 +68,20 @@ impl Rig {
 
     /// Prints a row for `measure`, which returns seconds. The sides take turns, after a round that does not count.
     pub fn compare(&self, case: &str, sides: &Sides, measure: impl Fn(&Kind) -> f64) {
-        let round = |round: usize| {
-            let mut times = [0.0; 2];
+        let cluster = &self.cluster;
+        let ticks = || [cluster.replicas[0].pid(), cluster.apiserver.pid(), cluster.etcd.pid()].map(report::ticks);
+        let (mut rounds, mut spent) = (vec![[0.0; 2]; self.rounds + 1], [0.0; 3]);
+        for (round, times) in rounds.iter_mut().enumerate() {
             for side in [round % 2, 1 - round % 2] {
+                let before = ticks();
                 times[side] = measure(&sides[side]);
+                if side == 1 && round > 0 {
+                    let after = ticks();
+                    spent = [0, 1, 2].map(|process| spent[process] + after[process] - before[process]);
+                }
             }
-            times
-        };
-        report::ratio(case, &(0..=self.rounds).map(round).collect::<Vec<_>>()[1..]);
+        }
+        report::ratio(case, &rounds[1..], spent[0] / spent.iter().sum::<f64>().max(1.0));
     }
 
     /// As [`Self::compare`], for the median of many requests, one at a time.
