@@ -72,7 +72,8 @@ fn subject(common_name: &str, hosts: &[&str]) -> CertificateParams {
 }
 
 pub(crate) fn new_key() -> KeyPair {
-    KeyPair::generate().expect("the system has randomness")
+    // kube-apiserver checks a client's certificate at every request, and rcgen's default of P-384 would be a third of a get.
+    KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256).expect("the system has randomness")
 }
 
 /// Every authority of a cluster.
