@@ -66,7 +66,12 @@ impl Cluster {
 
     /// A new user and namespace. The user may do everything to these kinds there, and nothing else.
     pub fn tenant(&self, kinds: &[&Kind]) -> Tenant<'_> {
-        let (name, namespace) = (self.sandbox.unique("tenant"), self.namespace());
+        self.tenant_of(&self.namespace(), kinds)
+    }
+
+    /// As [`Self::tenant`], in a namespace that exists.
+    pub fn tenant_of(&self, namespace: &str, kinds: &[&Kind]) -> Tenant<'_> {
+        let (name, namespace) = (self.sandbox.unique("tenant"), namespace.to_owned());
         let identity = self.pki.client_ca.client(&name, None);
         let user = certificate_user(&self.sandbox, &name, &identity);
         let kubeconfig = kubeconfig(&self.sandbox, &name, self.apiserver.port, &user, &namespace);

@@ -8,6 +8,7 @@ fn a_tiny_run_prints_every_table() {
     for row in [
         "all, consistent, busy",
         "start to ready",
+        "the host's create",
         "apply, 200 KB",
         "2 watchers",
         "diff over 10",

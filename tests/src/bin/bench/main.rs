@@ -1,5 +1,6 @@
 //! Measures the server against a native CRD with the same schema, on one control plane, and prints Markdown.
 
+mod floor;
 mod footprint;
 mod reads;
 mod report;
@@ -36,6 +37,7 @@ enum Part {
     Gets,
     Footprint,
     Writes,
+    Floor,
     Watches,
     Shapes,
     Definitions,
@@ -50,6 +52,7 @@ fn main() {
         (Part::Gets, reads::gets),
         (Part::Footprint, footprint::run),
         (Part::Writes, writes::run),
+        (Part::Floor, floor::run),
         (Part::Watches, watches::run),
         (Part::Tool, tool::run),
         (Part::Shapes, shapes::run),

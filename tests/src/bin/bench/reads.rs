@@ -5,7 +5,7 @@ use std::io::Read;
 use apps_tests::{Client, Kind};
 
 use crate::report::{comparison, seconds};
-use crate::rig::{Rig, Sides, in_parallel, succeed};
+use crate::rig::{Rig, Sides, database, in_parallel, succeed};
 
 const TABLE: &str = "application/json;as=Table;v=v1;g=meta.k8s.io";
 const METADATA: &str = "application/json;as=PartialObjectMetadataList;v=v1;g=meta.k8s.io";
@@ -15,34 +15,48 @@ pub fn lists(rig: &Rig) {
     let all = |kind: &Kind, query: &str| format!("{}?{query}", kind.collection(&rig.namespace));
     let consistent = |load: &str| {
         list(rig, &format!("all, consistent, {load}"), &rig.sides, rig.admin(), |kind| all(kind, ""));
+        rig.compare(&format!("all, consistent, {load}, for 8 clients at once"), &rig.sides, |kind| {
+            seconds(|| in_parallel(8, 8, |_| rig.admin().request("GET", &all(kind, "")).discard()))
+        });
         rig.compare(&format!("Table in pages of 500, consistent, {load}"), &rig.sides, |kind| {
             seconds(|| pages(rig, &all(kind, "limit=500")))
+        });
+        rig.compare(&format!("`kubectl get`, the whole command, {load}"), &rig.sides, |kind| {
+            seconds(|| drop(rig.cluster.kubectl(&["get", &kind.resource(), "-n", &rig.namespace]).ok()))
         });
     };
     consistent("idle");
     rig.while_busy(|| consistent("busy"));
 
-    rig.compare("all, consistent, right after one unrelated write", &rig.sides, |kind| {
-        rig.cluster.namespace();
-        seconds(|| rig.admin().request("GET", &all(kind, "")).discard())
-    });
+    // On a busy cluster a short list mostly waits for kube-apiserver's next progress request, on either side.
+    let few = rig.cluster.namespace();
+    rig.fill(&rig.sides, 4, |index| (few.clone(), database(index)));
+    after_a_write(rig, "all", |kind| all(kind, ""));
+    after_a_write(rig, "the first page of 500", |kind| all(kind, "limit=500"));
+    after_a_write(rig, "limit=1", |kind| all(kind, "limit=1"));
+    after_a_write(rig, "a label that 1% have", |kind| all(kind, "labelSelector=team=team-1"));
+    after_a_write(rig, "another namespace, of 4", |kind| kind.collection(&few));
+
     list(rig, "all at resourceVersion=0", &rig.sides, rig.admin(), |kind| all(kind, "resourceVersion=0"));
     rig.compare("initial events of a watch", &rig.sides, |kind| {
         let path = all(kind, "watch=true&resourceVersion=0");
         seconds(|| count_lines(rig.admin().watch(&path).into_reader(), rig.objects))
     });
     let gzip = rig.admin().with_header("Accept-Encoding", "gzip");
-    list(rig, "all, consistent, gzip", &rig.sides, &gzip, |kind| all(kind, ""));
     list(rig, "all at resourceVersion=0, gzip", &rig.sides, &gzip, |kind| all(kind, "resourceVersion=0"));
     list(rig, "metadata at resourceVersion=0", &rig.sides, &rig.admin().with_header("Accept", METADATA), |kind| {
         all(kind, "resourceVersion=0")
     });
-    list(rig, "a label that 1% have, consistent", &rig.sides, rig.admin(), |kind| {
-        all(kind, "labelSelector=team=team-1")
+    rig.compare_requests("another namespace, of 4, at resourceVersion=0", &rig.sides, rig.scaled(50), |kind, _| {
+        rig.admin().get(&format!("{}?resourceVersion=0", kind.collection(&few)))
     });
-    list(rig, "limit=1, consistent", &rig.sides, rig.admin(), |kind| all(kind, "limit=1"));
-    rig.compare("`kubectl get`, the whole command", &rig.sides, |kind| {
-        seconds(|| drop(rig.cluster.kubectl(&["get", &kind.resource(), "-n", &rig.namespace]).ok()))
+}
+
+/// A consistent list on a host that has moved on since the last.
+fn after_a_write(rig: &Rig, what: &str, path: impl Fn(&Kind) -> String) {
+    rig.compare(&format!("{what}, consistent, after one unrelated write"), &rig.sides, |kind| {
+        rig.move_on();
+        seconds(|| rig.admin().request("GET", &path(kind)).discard())
     });
 }
 
@@ -92,9 +106,11 @@ pub fn gets(rig: &Rig) {
     many("at resourceVersion=0", rig.admin(), "?resourceVersion=0");
 
     // Unlike an administrator, a tenant costs a SubjectAccessReview for each object, once in ten seconds.
-    let tenant = rig.cluster.tenant(&rig.sides.each_ref());
-    rig.fill(&rig.sides, 2, |index| (tenant.namespace.clone(), crate::rig::database(index)));
-    rig.compare_requests("as a tenant, the same object", &rig.sides, rig.scaled(200), |kind, _| {
-        tenant.client.get(&kind.path(&tenant.namespace, "db-0"))
+    let tenant = rig.cluster.tenant_of(&rig.namespace, &rig.sides.each_ref());
+    rig.compare_requests("one at a time, as a tenant", &rig.sides, rig.scaled(100), |kind, _| {
+        tenant.client.get(&random(kind))
+    });
+    rig.compare_requests("one at a time, as a tenant, the same object", &rig.sides, rig.scaled(200), |kind, _| {
+        tenant.client.get(&kind.path(&rig.namespace, "db-0"))
     });
 }

@@ -1,5 +1,7 @@
 //! Timing and printing.
 
+use std::collections::HashMap;
+use std::path::PathBuf;
 use std::time::Instant;
 
 /// The seconds that `work` takes.
@@ -22,19 +24,19 @@ pub fn time(seconds: f64) -> String {
 
 /// Starts a table of rows from [`ratio`].
 pub fn comparison(title: &str) {
-    println!("\n| {title} | native | ours | native ÷ ours | range | our CPU |\n|---|---:|---:|---:|---:|---:|");
+    println!("\n| {title} | native | ours | native ÷ ours | range | CPU: server, kube-apiserver |");
+    println!("|---|---:|---:|---:|---:|---:|");
 }
 
-/// Prints a row from each round's pair of times, native first, and the server's share of the processor time of our turns.
-pub fn ratio(case: &str, rounds: &[[f64; 2]], share: f64) {
+/// Prints a row from each round's pair of times, native first, and the processor time that the server, kube-apiserver
+/// and etcd spent in our turns.
+pub fn ratio(case: &str, rounds: &[[f64; 2]], spent: [f64; 3]) {
     let ratios = || rounds.iter().map(|[native, ours]| native / ours);
     let [native, ours] = [0, 1].map(|side| time(median(rounds.iter().map(|round| round[side]))));
     let (least, most) = (ratios().fold(f64::MAX, f64::min), ratios().fold(0.0, f64::max));
-    println!(
-        "| {case} | {native} | {ours} | {:.2}× | {least:.2}–{most:.2} | {:.0}% |",
-        median(ratios()),
-        share * 100.0
-    );
+    let [server, host, _] = spent.map(|part| 100.0 * part / spent.iter().sum::<f64>());
+    let ratio = median(ratios());
+    println!("| {case} | {native} | {ours} | {ratio:.2}× | {least:.2}–{most:.2} | {server:.0}%, {host:.0}% |");
 }
 
 /// Starts a table of rows from [`figure`].
@@ -57,9 +59,12 @@ pub fn mebibytes(kibibytes: f64) -> String {
     format!("{:.1} MiB", kibibytes / 1024.0)
 }
 
-/// The processor time of a process so far, in the kernel's ticks.
-pub fn ticks(pid: u32) -> f64 {
-    let stat = std::fs::read_to_string(format!("/proc/{pid}/stat")).expect("the process runs, on Linux");
-    let (_, fields) = stat.rsplit_once(") ").expect("the name ends");
-    fields.split(' ').skip(11).take(2).filter_map(|field| field.parse::<f64>().ok()).sum()
+/// The nanoseconds for which the threads of a process have run, by thread. The process' own count is in steps of 10 ms.
+pub fn processor_time(pid: u32) -> HashMap<PathBuf, f64> {
+    let threads = std::fs::read_dir(format!("/proc/{pid}/task")).expect("the process runs, on Linux").flatten();
+    let time = |thread: PathBuf| {
+        let nanoseconds = std::fs::read_to_string(thread.join("schedstat")).ok()?.split(' ').next()?.parse().ok()?;
+        Some((thread, nanoseconds))
+    };
+    threads.map(|thread| thread.path()).filter_map(time).collect()
 }

@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use apps_tests::{Client, Cluster, Kind, Reply, corpus, crd_schema, definition};
+use apps_tests::{Client, Cluster, Kind, Reply, corpus, crd_schema, definition, wait_until};
 use serde_json::{Value, json};
 
 use crate::report::{self, seconds};
@@ -38,6 +38,14 @@ impl Rig {
         for path in ["/openapi/v2", "/openapi/v3"] {
             succeed(&cluster.replicas[0].admin.get(path));
         }
+        // The garbage collector would find the kinds within 30 s, and list them in the middle of some case.
+        cluster.controller_manager.restart();
+        let kinds = cluster.admin.get(&cluster.definition_path("")).ok()["items"].as_array().map_or(0, Vec::len);
+        wait_until("the garbage collector watches every kind", || {
+            let metrics = cluster.replicas[0].admin.get("/metrics").text();
+            let watches = metrics.lines().find_map(|line| line.strip_prefix("apiserver_longrunning_requests "));
+            watches.and_then(|count| count.parse::<f64>().ok()).is_some_and(|count| count >= kinds as f64)
+        });
         let resident_when_empty = report::resident(cluster.replicas[0].pid());
         let rig = Self { namespace: cluster.namespace(), cluster, sides, objects, rounds, resident_when_empty };
         eprintln!("creating {objects} objects on each side");
@@ -69,19 +77,19 @@ impl Rig {
     /// Prints a row for `measure`, which returns seconds. The sides take turns, after a round that does not count.
     pub fn compare(&self, case: &str, sides: &Sides, measure: impl Fn(&Kind) -> f64) {
         let cluster = &self.cluster;
-        let ticks = || [cluster.replicas[0].pid(), cluster.apiserver.pid(), cluster.etcd.pid()].map(report::ticks);
+        let pids = [cluster.replicas[0].pid(), cluster.apiserver.pid(), cluster.etcd.pid()];
         let (mut rounds, mut spent) = (vec![[0.0; 2]; self.rounds + 1], [0.0; 3]);
         for (round, times) in rounds.iter_mut().enumerate() {
             for side in [round % 2, 1 - round % 2] {
-                let before = ticks();
+                let before = pids.map(report::processor_time);
                 times[side] = measure(&sides[side]);
-                if side == 1 && round > 0 {
-                    let after = ticks();
-                    spent = [0, 1, 2].map(|process| spent[process] + after[process] - before[process]);
+                for process in (0..pids.len()).filter(|_| side == 1 && round > 0) {
+                    let since = |(thread, now)| now - before[process].get(&thread).unwrap_or(&0.0);
+                    spent[process] += report::processor_time(pids[process]).into_iter().map(since).sum::<f64>();
                 }
             }
         }
-        report::ratio(case, &rounds[1..], spent[0] / spent.iter().sum::<f64>().max(1.0));
+        report::ratio(case, &rounds[1..], spent);
     }
 
     /// As [`Self::compare`], for the median of many requests, one at a time.
@@ -91,19 +99,28 @@ impl Rig {
         });
     }
 
-    /// Runs `work` beside 50 writes a second to a ConfigMap.
+    /// Moves the host's revision with a write to a ConfigMap.
+    fn write_noise(&self) {
+        let path = format!("/api/v1/namespaces/{}/configmaps/noise", self.namespace);
+        let data = json!({"tick": fastrand::u64(..).to_string()});
+        let noise = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "noise"}, "data": data});
+        succeed(&self.admin().apply(&path, "noise", &noise));
+    }
+
+    /// Makes one unrelated write, once kube-apiserver may ask etcd for progress again, which it does every 100 ms at most.
+    pub fn move_on(&self) {
+        std::thread::sleep(Duration::from_millis(110));
+        self.write_noise();
+    }
+
+    /// Runs `work` beside 50 unrelated writes a second.
     pub fn while_busy(&self, work: impl FnOnce()) {
-        let (done, path) = (AtomicBool::new(false), format!("/api/v1/namespaces/{}/configmaps/noise", self.namespace));
+        let done = AtomicBool::new(false);
         std::thread::scope(|scope| {
             scope.spawn(|| {
                 let started = Instant::now();
                 for tick in (0..50 * 3600).take_while(|_| !done.load(Ordering::Relaxed)) {
-                    let data = json!({"tick": fastrand::u64(..).to_string()});
-                    succeed(&self.admin().apply(
-                        &path,
-                        "noise",
-                        &json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "noise"}, "data": data}),
-                    ));
+                    self.write_noise();
                     std::thread::sleep((Duration::from_millis(20) * (tick + 1)).saturating_sub(started.elapsed()));
                 }
             });
