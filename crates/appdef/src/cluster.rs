@@ -72,7 +72,7 @@ impl Cluster {
     }
 
     /// Visits every item of a collection, a page at a time. False when there is no such collection.
-    pub fn list<T: DeserializeOwned>(
+    pub fn list<T: DeserializeOwned + Send>(
         &self,
         segments: &[&str],
         selector: &str,
@@ -83,15 +83,22 @@ impl Cluster {
             metadata: k8s_openapi::apimachinery::pkg::apis::meta::v1::ListMeta,
             items: Vec<T>,
         }
-        let mut next = String::new();
-        loop {
-            let query = [("labelSelector", selector), ("limit", PAGE), ("continue", &next)];
-            let Some(page) = self.get::<Page<T>>(segments, &query)? else { return Ok(false) };
-            page.items.into_iter().for_each(&mut visit);
-            next = page.metadata.continue_.unwrap_or_default();
-            if next.is_empty() {
+        let fetch = |token: &str| {
+            self.get::<Page<T>>(segments, &[("labelSelector", selector), ("limit", PAGE), ("continue", token)])
+        };
+        let mut fetched = fetch("")?;
+        while let Some(Page { metadata, items }) = fetched {
+            let Some(token) = metadata.continue_.filter(|token| !token.is_empty()) else {
+                items.into_iter().for_each(visit);
                 return Ok(true);
-            }
+            };
+            // The cluster prepares the next page meanwhile.
+            fetched = std::thread::scope(|scope| {
+                let next = scope.spawn(|| fetch(&token));
+                items.into_iter().for_each(&mut visit);
+                next.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+            })?;
         }
+        Ok(false)
     }
 }
