@@ -151,3 +151,27 @@ fn pages_are_filled_whatever_the_selector() {
         assert_eq!(pages(side, "?limit=3&fieldSelector=metadata.name!=b", |_| ()), ["acd", "e"]);
     });
 }
+
+/// With this many beyond a page, each page is proved by itself.
+#[test]
+fn pages_of_a_long_list_are_full_and_from_one_snapshot() {
+    let long = "k".repeat(63);
+    scenario(|side| {
+        for index in 0..90 {
+            let labels = json!({"odd": (index % 2).to_string(), &long: (index % 3).to_string()});
+            side.create(&format!("n{index:02}"), json!({"labels": labels}), json!({}));
+        }
+        create_foreign_release(side, &FIXTURE.cluster.sandbox.unique("widget-z"));
+        let sizes = |pages: Vec<String>| Vec::from_iter(pages.iter().map(|page| page.len() / "n00".len()));
+        assert_eq!(sizes(pages(side, "?limit=30", |_| ())), [30, 30, 30]);
+        assert_eq!(sizes(pages(side, "?limit=10&labelSelector=odd=1", |_| ())), [10, 10, 10, 10, 5]);
+        assert_eq!(sizes(pages(side, &format!("?limit=8&labelSelector={long}=2"), |_| ())), [8, 8, 8, 6]);
+        assert_eq!(sizes(pages(side, "?limit=20&fieldSelector=metadata.name!=n25", |_| ())), [20, 20, 20, 20, 9]);
+        let disturbed = pages(side, "?limit=20", |side| {
+            side.delete("/n50").ok();
+            side.merge("/n70", json!({"spec": {"replicas": 2}})).ok();
+            side.create("n45-new", json!({}), Value::Null);
+        });
+        assert_eq!(disturbed.concat(), String::from_iter((0..90).map(|index| format!("n{index:02}"))));
+    });
+}

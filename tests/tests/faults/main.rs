@@ -63,6 +63,7 @@ fn nothing_is_lost_stale_or_skipped_under_faults() {
     let kind = cluster.define(&definition("Ledger", &schema));
     let workload = &Workload::new(&cluster, kind.clone(), &cluster.tenant(&[&kind]));
     let mut etcd = Etcd::new(&cluster, &workload.namespace, writers::PREFIX);
+    workload.create_resting_objects();
     let (mut rng, started) = (Rng::with_seed(seed), Instant::now());
     let cursors = [const { AtomicU64::new(0) }; WATCHERS];
 

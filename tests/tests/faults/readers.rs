@@ -7,7 +7,7 @@ use fastrand::Rng;
 use serde_json::Value;
 
 use crate::history::{self, Change, Effect, Event, Seen, Version};
-use crate::workload::{Route, Workload};
+use crate::workload::{OBJECTS, Route, Workload};
 
 fn item(object: &Value) -> (String, Version) {
     (history::name(object), Version::of(object))
@@ -44,7 +44,8 @@ impl Workload {
         let (start, mut route) = (self.tick(), first);
         let (mut items, mut token, mut revision) = (Vec::new(), String::new(), None);
         for _ in 0..20 {
-            let path = format!("{}?limit={limit}&continue={token}", self.collection());
+            let size = if items.len() < OBJECTS { limit } else { limit * 40 };
+            let path = format!("{}?limit={size}&continue={token}", self.collection());
             match self.send(route.name, "", route.client.request("GET", &path)) {
                 Some(reply) if reply.code == 200 => {
                     let page = reply.json();

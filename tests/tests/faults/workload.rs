@@ -7,11 +7,14 @@ use std::time::Duration;
 
 use apps_tests::{Client, Cluster, Kind, Reply, Request, Tenant};
 use fastrand::Rng;
+use serde_json::json;
 
 use crate::history::{Operation, Seen};
 
 /// Few, so that writers collide.
-const OBJECTS: usize = 8;
+pub const OBJECTS: usize = 8;
+/// Never written, and listed after the others. With this many, lists share their proofs and pages are proved singly.
+const RESTING: usize = 260;
 
 /// One way to the objects, as the tenant.
 pub struct Route {
@@ -48,6 +51,14 @@ impl Workload {
             operations: Mutex::default(),
             figures: Mutex::default(),
             clock: AtomicU64::new(1),
+        }
+    }
+
+    pub fn create_resting_objects(&self) {
+        for index in 0..RESTING {
+            self.admin
+                .post(&self.collection(), &self.kind.object(&format!("resting-{index}"), json!({"log": []})))
+                .ok();
         }
     }
 

@@ -1,6 +1,8 @@
 //! Large lists, where the server saves the host work.
 
-use serde_json::json;
+use apps_tests::{Cluster, definition};
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+use serde_json::{Value, json};
 
 use crate::{CLUSTER, STORE};
 
@@ -39,4 +41,67 @@ fn a_large_list_sees_a_write_to_a_release_however_soon_it_comes() {
             assert_eq!(admin.get(&collection).ok()["items"][259]["spec"]["size"], size);
         }
     }
+}
+
+#[test]
+fn a_token_that_was_tampered_with_is_refused_or_stays_in_its_namespace() {
+    let (admin, [mine, theirs]) = (&CLUSTER.admin, [(); 2].map(|()| CLUSTER.namespace()));
+    for (namespace, count) in [(&mine, 3), (&theirs, 40)] {
+        for index in 0..count {
+            admin.post(&STORE.collection(namespace), &STORE.object(&format!("n{index:02}"), json!({}))).expect(201);
+        }
+    }
+    let page = admin.get(&format!("{}?limit=1", STORE.collection(&theirs))).ok();
+    let token = BASE64_URL_SAFE_NO_PAD.decode(page["metadata"]["continue"].as_str().unwrap()).unwrap();
+    let mut token: Value = serde_json::from_slice(&token).unwrap();
+    let go_on = |token: &Value| {
+        admin.get(&format!("{}?continue={}", STORE.collection(&mine), BASE64_URL_SAFE_NO_PAD.encode(token.to_string())))
+    };
+
+    // No replica has this revision, so the host is asked.
+    json_patch::merge(&mut token, &json!({"rv": 1, "after": ""}));
+    let items = go_on(&token).ok()["items"].take();
+    assert_eq!(Vec::from_iter(items.as_array().unwrap().iter().map(|it| &it["metadata"]["namespace"])), [&mine; 2]);
+    for host in ["nonsense", "x&labelSelector=", "\r\n"] {
+        token["host"] = host.into();
+        assert!(
+            go_on(&token).expect(400)["message"].as_str().unwrap().starts_with("invalid continue token"),
+            "{host:?}"
+        );
+    }
+}
+
+/// On a cluster of its own, to count what kube-apiserver lists.
+#[test]
+fn the_host_proves_only_the_pages_that_are_read_and_one_ahead() {
+    let cluster = Cluster::options().replicas(2).start();
+    let (kind, admin) = (cluster.define(&definition("Page", &Value::Null)), &cluster.admin);
+    let collection = kind.collection(&cluster.namespace());
+    for index in 0..100 {
+        admin.post(&collection, &kind.object(&format!("n{index:02}"), json!({}))).expect(201);
+    }
+    for replica in &cluster.replicas {
+        apps_tests::wait_until("the cache has them", || {
+            replica.admin.get(&format!("{collection}?resourceVersion=0")).ok()["items"][99].is_object()
+        });
+    }
+    let listed = || -> f64 {
+        let metrics = admin.get("/metrics").text();
+        let counts = metrics.lines().filter(|line| line.contains("list_returned_objects_total{"));
+        counts
+            .filter(|line| line.contains("helmreleases"))
+            .map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap())
+            .sum()
+    };
+    // Moves the host's revision past the caches'.
+    cluster.namespace();
+
+    let before = listed();
+    let first = cluster.replicas[0].admin.get(&format!("{collection}?limit=5")).ok();
+    assert_eq!(listed() - before, 5.0);
+    let token = first["metadata"]["continue"].as_str().unwrap();
+    let second = cluster.replicas[1].admin.get(&format!("{collection}?limit=5&continue={token}")).ok();
+    assert_eq!(second["items"][0]["metadata"]["name"], "n05");
+    assert_eq!(second["metadata"]["remainingItemCount"], 90);
+    assert!(listed() - before <= 15.0);
 }

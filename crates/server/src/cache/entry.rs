@@ -20,6 +20,11 @@ pub fn key(namespace: &str, release_name: &str) -> Key {
     format!("{namespace}/{release_name}").into()
 }
 
+/// The namespace and the release's name.
+pub fn names(key: &str) -> (&str, &str) {
+    key.split_once('/').unwrap_or_default()
+}
+
 /// A release as it was at one resourceVersion.
 pub struct Entry {
     pub key: Key,
@@ -40,7 +45,7 @@ pub struct View {
     kind: u64,
     pub json: Bytes,
     pub resource_version: Option<String>,
-    metadata: Range<usize>,
+    metadata: OnceLock<Range<usize>>,
     columns: OnceLock<Vec<Value>>,
 }
 
@@ -59,7 +64,7 @@ impl Entry {
 
     /// The namespace and the release's name.
     pub fn names(&self) -> (&str, &str) {
-        self.key.split_once('/').unwrap_or_default()
+        names(&self.key)
     }
 
     /// The release, encoded.
@@ -85,26 +90,27 @@ impl Entry {
 
 impl View {
     pub fn new(kind: &Served, object: &Application) -> Arc<Self> {
-        let json = Bytes::copy_from_slice(&to_json(object));
-        #[derive(serde::Deserialize)]
-        struct Fields<'a> {
-            #[serde(borrow)]
-            metadata: &'a serde_json::value::RawValue,
-        }
-        let fields: Fields<'_> = serde_json::from_slice(&json).expect("an application has metadata");
-        let start = fields.metadata.get().as_ptr().addr() - json.as_ptr().addr();
-        let metadata = start..start + fields.metadata.get().len();
         Arc::new(Self {
             kind: kind.id,
-            json,
+            json: Bytes::copy_from_slice(&to_json(object)),
             resource_version: object.metadata.resource_version.clone(),
-            metadata,
+            metadata: OnceLock::new(),
             columns: OnceLock::new(),
         })
     }
 
     pub fn metadata(&self) -> &[u8] {
-        &self.json[self.metadata.clone()]
+        #[derive(serde::Deserialize)]
+        struct Fields<'a> {
+            #[serde(borrow)]
+            metadata: &'a serde_json::value::RawValue,
+        }
+        let range = self.metadata.get_or_init(|| {
+            let fields: Fields<'_> = serde_json::from_slice(&self.json).expect("an application has metadata");
+            let start = fields.metadata.get().as_ptr().addr() - self.json.as_ptr().addr();
+            start..start + fields.metadata.get().len()
+        });
+        &self.json[range.clone()]
     }
 
     /// What the kind's columns select in the object.

@@ -12,7 +12,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use apps_api::{Layout, Release};
-pub use entry::{Entry, Key, View, key};
+pub use entry::{Entry, Key, View, key, names};
 use parking_lot::RwLock;
 pub use reflector::follow_releases;
 use shelf::Shelf;

@@ -9,7 +9,7 @@ use futures::TryStreamExt;
 
 use super::Objects;
 use crate::Server;
-use crate::host::{Backoff, HostError, Scope, WatchEvent};
+use crate::host::{Backoff, HostError, Part, Scope, WatchEvent};
 
 /// The host sends a bookmark every minute. A watch that is silent for much longer is dead, whatever TCP says.
 const MAX_SILENCE: Duration = Duration::from_secs(150);
@@ -57,7 +57,7 @@ async fn list(server: &Server) -> Result<(), HostError> {
             kinds.entry(kind.to_owned()).or_default().insert(entry.key.clone(), entry);
         }
     };
-    let revision = server.host.list(&Scope::default(), None, keep).await?;
+    let revision = server.host.list(&Scope::default(), None, &Part::WHOLE, keep).await?.revision;
     tracing::info!(revision, releases = kinds.values().map(Objects::len).sum::<usize>(), "listed the releases");
     cache.reset(kinds, revision);
     Ok(())

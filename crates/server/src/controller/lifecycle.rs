@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::Server;
 use crate::catalog::Listing;
-use crate::host::{HostError, Scope};
+use crate::host::{HostError, Part, Scope};
 
 /// Time for every replica to start refusing creates, and for the creates under way to finish.
 const SETTLE: Duration = Duration::from_secs(2);
@@ -32,7 +32,7 @@ pub async fn remaining_objects(
     match objects.values().filter(|entry| kind.object_name(entry.names().1).is_some()).count() {
         0 if settled => {
             let scope = Scope { kind: kind.resource.kind.clone(), ..Scope::default() };
-            let releases = server.host.versions(&scope, None, None).await?.items;
+            let releases = server.host.versions(&scope, None, &Part::WHOLE).await?.items;
             Ok(Some(releases.iter().filter(|release| kind.object_name(&release.name).is_some()).count()))
         }
         0 => Ok(None),

@@ -6,6 +6,8 @@ use bytes::{Buf, BytesMut};
 use prost::Message;
 use prost::encoding::{WireType, decode_key, decode_varint};
 
+use super::lists::End;
+
 pub const ACCEPT: &str = "application/vnd.kubernetes.protobuf;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
 const MAGIC: &[u8] = b"k8s\0";
 /// The field of the envelope that holds the list, and the fields of the list.
@@ -16,10 +18,8 @@ const ITEM: u32 = 2;
 /// Which releases existed at a revision, and at which versions.
 #[derive(Debug)]
 pub struct Versions {
-    pub revision: u64,
     pub items: Vec<Version>,
-    /// Whether a limit left some out.
-    pub is_cut: bool,
+    pub end: End,
 }
 
 #[derive(PartialEq, Message)]
@@ -92,8 +92,8 @@ impl Reader {
     /// A list that stops short would read as objects that do not exist.
     pub fn finish(self) -> anyhow::Result<Versions> {
         ensure!(self.payload_left == Some(0) && self.buffer.is_empty(), "the list is incomplete");
-        let (revision, is_cut) = (self.metadata.resource_version.parse()?, !self.metadata.continue_token.is_empty());
-        Ok(Versions { revision, items: self.items, is_cut })
+        let end = End::new(&self.metadata.resource_version, self.metadata.continue_token)?;
+        Ok(Versions { items: self.items, end })
     }
 
     /// The number of the next field, the size of its key and length, and that length. No field here is of another type.
@@ -140,7 +140,8 @@ mod tests {
 
         for size in 1..=body.len() {
             let versions = read(&body, size).unwrap();
-            assert_eq!((versions.revision, versions.is_cut, versions.items), (9, true, (0..4).map(version).collect()));
+            assert_eq!((versions.end.revision, versions.end.next.as_deref()), (9, Some("more")));
+            assert_eq!(versions.items, Vec::from_iter((0..4).map(version)));
         }
         assert!((0..end_of_list).all(|cut| read(&body[..cut], 7).is_err()));
     }

@@ -1,5 +1,6 @@
 //! The host cluster: the client, and the requests that we make for releases.
 
+mod lists;
 mod metadata;
 mod releases;
 mod retell;
@@ -18,7 +19,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Status;
 use kube::client::ConfigExt;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::runtime::{WatchStreamExt, watcher};
-pub use releases::{Scope, WatchEvent};
+pub use lists::{Part, Scope, WatchEvent};
 use serde::de::DeserializeOwned;
 use tower::{BoxError, ServiceBuilder};
 
@@ -101,6 +102,9 @@ impl Host {
         let http = hyper_util::client::legacy::Builder::new(TokioExecutor::new())
             .pool_timer(TokioTimer::new())
             .pool_idle_timeout(Duration::from_secs(60))
+            // Each idle connection keeps its buffers at the largest size that they have had. client-go keeps as many.
+            .pool_max_idle_per_host(25)
+            .http1_max_buf_size(64 << 10)
             .build(config.rustls_https_connector_with_connector(tcp)?);
         let service = ServiceBuilder::new()
             .layer(config.base_uri_layer())

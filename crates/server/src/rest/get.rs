@@ -26,11 +26,11 @@ pub async fn find(call: &Call) -> Result<Arc<Entry>, ApiError> {
         return Ok(entry);
     }
     let _memory = call.room_to_read(call.cached(name).map_or(0, |entry| entry.json().len())).await?;
-    let release = call.fetch(name).await?;
-    if let Some(oldest) = oldest.filter(|oldest| {
-        *oldest > cache.revision() && release.as_ref().is_none_or(|release| release.revision() < *oldest)
-    }) {
+    let entry = call.fetch(name).await?;
+    if let Some(oldest) = oldest
+        .filter(|oldest| *oldest > cache.revision() && entry.as_ref().is_none_or(|entry| entry.revision < *oldest))
+    {
         call.host_revision(oldest).await?;
     }
-    Ok(cache.entry(&release.ok_or_else(|| ApiError::not_found(&call.kind.resource, name))?))
+    entry.ok_or_else(|| ApiError::not_found(&call.kind.resource, name))
 }

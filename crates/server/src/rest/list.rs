@@ -4,52 +4,22 @@ use std::sync::Arc;
 
 use apps_machinery::ApiError;
 use apps_machinery::options::{ListOptions, VersionMatch};
-use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ListMeta;
-use serde::{Deserialize, Serialize};
 
 use super::Call;
 use super::present::Presenter;
+use super::recent::Question;
 use super::selection::Selection;
-use super::snapshot::Freshness;
+use super::snapshot::{Freshness, Snapshot};
+use super::token::Token;
 use crate::cache::Entry;
-use crate::reply::{Outcome, to_json};
+use crate::host::Part;
+use crate::reply::Outcome;
 
-/// Where a list goes on.
-#[derive(Serialize, Deserialize)]
-struct Token {
-    /// Absent when the client has agreed to go on at a newer revision.
-    #[serde(rename = "rv")]
-    revision: Option<u64>,
-    /// The key of the last object sent.
-    after: String,
-}
-
-impl Token {
-    fn decode(text: &str) -> Result<Self, ApiError> {
-        let invalid = |why: &dyn std::fmt::Display| {
-            ApiError::bad_request(format!("invalid continue token: continue key is not valid: {why}"))
-        };
-        let json = BASE64_URL_SAFE_NO_PAD.decode(text).map_err(|error| invalid(&error))?;
-        serde_json::from_slice(&json).map_err(|error| invalid(&error))
-    }
-
-    fn encode(&self) -> String {
-        BASE64_URL_SAFE_NO_PAD.encode(to_json(self))
-    }
-
-    fn expired(&self) -> ApiError {
-        let mut status = ApiError::expired(
-            "The provided continue parameter is too old to display a consistent list result. You can start a new list \
-             without the continue parameter, or use the continue token in this response to retrieve the remainder of \
-             the results. Continuing with the provided token results in an inconsistent list - objects that were \
-             created, modified, or deleted between the time the first chunk was returned and now may show up in the list.",
-        )
-        .into_status();
-        status.metadata.continue_ = Some(Self { revision: None, after: self.after.clone() }.encode());
-        status.into()
-    }
-}
+/// Up to this many objects beyond a page are proved with it, which costs less than another request to the host.
+const FEW: usize = 32;
+/// A client that asks for larger pages reads them all, as a rule.
+const SMALL_PAGE: usize = 100;
 
 pub async fn list(call: &Call) -> Outcome {
     let (presenter, options) = (Presenter::for_list(call)?, ListOptions::parse(call.context.query())?);
@@ -60,6 +30,7 @@ pub async fn list(call: &Call) -> Outcome {
 /// The objects that the options ask for.
 pub async fn page(call: &Call, options: &ListOptions) -> Result<(ListMeta, Vec<Arc<Entry>>), ApiError> {
     let token = options.continue_token.as_deref().map(Token::decode).transpose()?;
+    let continued = token.is_some();
     let freshness = match (&token, options.resource_version, options.version_match) {
         (Some(token), ..) => token.revision.map_or(Freshness::Consistent, Freshness::Exact),
         (None, None, _) => Freshness::Consistent,
@@ -69,31 +40,64 @@ pub async fn page(call: &Call, options: &ListOptions) -> Result<(ListMeta, Vec<A
         (None, Some(revision), _) => Freshness::NotOlderThan(revision),
     };
     // As in kube-apiserver, whose reflectors send both and expect everything.
-    let limit = options.limit.filter(|_| token.is_some() || options.resource_version != Some(0));
-
-    let selection = Selection::new(call, options);
-    let first = match (freshness, &token, limit) {
-        // One more than the page, to know that there is a next.
-        (Freshness::Consistent, None, Some(limit)) => call.first(&selection, limit.saturating_add(1)).await?,
-        _ => None,
-    };
-    // With the number of objects that it leaves out.
-    let (snapshot, beyond) = match first {
-        Some(first) => first,
-        None => match (call.snapshot(&selection, freshness, limit).await, &token) {
-            (Err(error), Some(token)) if error.code() == 410 => return Err(token.expired()),
-            (snapshot, _) => (snapshot?, 0),
-        },
+    let limit = options.limit.filter(|_| continued || options.resource_version != Some(0)).unwrap_or(usize::MAX);
+    let (selection, token) = (Selection::new(call, options), token.unwrap_or_default());
+    let snapshot = match covering(call, &selection, freshness, &token, limit).await {
+        Err(error) if continued && error.code() == 410 => return Err(token.expired()),
+        snapshot => snapshot?,
     };
 
-    let start = token.as_ref().map_or(0, |token| snapshot.entries.partition_point(|entry| *entry.key <= *token.after));
-    let rest = &snapshot.entries[start..];
-    let (page, later) = rest.split_at(limit.unwrap_or(usize::MAX).min(rest.len()));
-    let mut metadata = ListMeta { resource_version: Some(snapshot.revision.to_string()), ..ListMeta::default() };
-    if let Some(last) = page.last().filter(|_| !later.is_empty()) {
-        metadata.continue_ = Some(Token { revision: Some(snapshot.revision), after: last.key.to_string() }.encode());
-        metadata.remaining_item_count =
-            (options.labels.is_empty() && options.fields.is_empty()).then_some((later.len() + beyond) as i64);
+    let (revision, rest) = (snapshot.revision, snapshot.after(&token.after));
+    let (page, later) = rest.split_at(limit.min(rest.len()));
+    let mut metadata = ListMeta { resource_version: Some(revision.to_string()), ..ListMeta::default() };
+    let Some(last) = page.last().filter(|_| !later.is_empty() || snapshot.next.is_some()) else {
+        return Ok((metadata, page.to_vec()));
+    };
+    let host = snapshot.next.clone().filter(|_| later.is_empty()).or(token.host);
+    let next = Token { revision: Some(revision), after: last.key.to_string(), host };
+    metadata.continue_ = Some(next.encode());
+    if snapshot.next.is_some() && (continued || limit > SMALL_PAGE) {
+        // The host proves the next page while the client reads this one. The request for it meets any failure anew.
+        let (call, selection) = (call.clone(), selection.clone());
+        tokio::spawn(
+            async move { covering(&call, &selection, Freshness::Exact(revision), &next, limit).await.is_ok() },
+        );
+    }
+    if options.labels.is_empty() && options.fields.is_empty() {
+        let remaining = match snapshot.next {
+            Some(_) => {
+                selection.candidates(&call.server.cache.near(&call.kind.resource.kind, revision).0, &last.key).count()
+            }
+            None => later.len(),
+        };
+        metadata.remaining_item_count = (remaining > 0).then_some(remaining as i64);
     }
     Ok((metadata, page.to_vec()))
+}
+
+/// A snapshot that has the `limit` objects after the token's place, or all that there are.
+async fn covering(
+    call: &Call,
+    selection: &Selection,
+    freshness: Freshness,
+    token: &Token,
+    limit: usize,
+) -> Result<Snapshot, ApiError> {
+    let rest = Part { from: token.host.clone(), limit: None };
+    // The host goes on only from a token of its own.
+    if limit < usize::MAX && (token.after.is_empty() || token.host.is_some()) {
+        let (_, objects) = call.server.cache.latest(&call.kind.resource.kind);
+        if selection.candidates(&objects, &token.after).nth(limit.saturating_add(FEW)).is_some() {
+            let snapshot = call.snapshot(selection, freshness, &Part { limit: Some(limit), ..rest.clone() }).await?;
+            // The host selects more than we do where a selector cannot be put in its terms.
+            if snapshot.next.is_none() || snapshot.after(&token.after).len() >= limit {
+                return Ok(snapshot);
+            }
+        }
+    }
+    let snapshot = call.snapshot(selection, freshness, &rest).await?;
+    if snapshot.after(&token.after).len() > limit {
+        call.server.recent.keep(Question::new(selection, &rest), &snapshot).await;
+    }
+    Ok(snapshot)
 }

@@ -8,11 +8,13 @@ mod edit;
 mod get;
 mod list;
 mod present;
+mod proof;
 mod recent;
 mod scale;
 mod selection;
 mod snapshot;
 mod store;
+mod token;
 mod watch;
 mod weight;
 mod write;
@@ -29,6 +31,7 @@ use crate::reply::Outcome;
 use crate::request::{Context, Request, ResourceRequest, Verb};
 
 /// An authorized request for a kind that is served.
+#[derive(Clone)]
 struct Call {
     server: Arc<Server>,
     context: Context,

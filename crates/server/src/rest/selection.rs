@@ -8,12 +8,15 @@ use apps_machinery::options::ListOptions;
 use apps_machinery::selector::{FieldSelector, LabelSelector, Requirement, SelectableField};
 
 use super::Call;
+use super::snapshot::Snapshot;
 use crate::cache::{self, Entry, Objects};
 use crate::catalog::Served;
 use crate::host::Scope;
 
-/// A namespace, a name and selectors, in the tenant's terms.
+/// A kind, a namespace, a name and selectors, in the tenant's terms.
+#[derive(Clone)]
 pub struct Selection {
+    kind: Arc<Served>,
     /// Empty for all.
     namespace: String,
     /// Empty for all.
@@ -29,6 +32,7 @@ impl Selection {
             false => path.clone(),
         };
         Self {
+            kind: call.kind.clone(),
             namespace: pinned(&call.target.namespace, SelectableField::Namespace),
             name: pinned(&call.target.name, SelectableField::Name),
             labels: options.labels.clone(),
@@ -37,22 +41,30 @@ impl Selection {
     }
 
     /// Equal for two selections that select the same.
-    pub fn identity(&self, kind: &Served) -> String {
-        format!("{}/{:?}/{:?}/{}/{:?}", kind.id, self.namespace, self.name, self.labels, self.fields)
+    pub fn identity(&self) -> String {
+        format!("{}/{:?}/{:?}/{}/{:?}", self.kind.id, self.namespace, self.name, self.labels, self.fields)
     }
 
-    pub fn matches(&self, kind: &Served, entry: &Entry) -> bool {
-        let (namespace, release_name) = entry.names();
-        kind.object_name(release_name).is_some_and(|name| {
+    pub fn matches(&self, entry: &Entry) -> bool {
+        self.has_key(&entry.key) && self.has_labels(entry)
+    }
+
+    pub fn has_labels(&self, entry: &Entry) -> bool {
+        self.labels.matches(&entry.labels)
+    }
+
+    fn has_key(&self, key: &str) -> bool {
+        let (namespace, release_name) = cache::names(key);
+        self.kind.object_name(release_name).is_some_and(|name| {
             (self.namespace.is_empty() || self.namespace == namespace)
                 && (self.name.is_empty() || self.name == name)
                 && self.fields.matches(namespace, name)
-                && self.labels.matches(&entry.labels)
         })
     }
 
     /// As much of the selection as the host can apply. It may select more, never less.
-    pub fn scope(&self, kind: &Served) -> Scope {
+    pub fn scope(&self) -> Scope {
+        let kind = &self.kind;
         let translated = |requirement: &Requirement| {
             let key = kind.layout.stored_key(requirement.key())?;
             Some(Requirement::new(key, requirement.operator(), requirement.values()).ok()?.to_string())
@@ -67,18 +79,25 @@ impl Selection {
         }
     }
 
-    /// Reads only the namespace's part of the map.
-    pub fn of(&self, kind: &Served, objects: &Objects) -> Arc<[Arc<Entry>]> {
-        let start = match (self.namespace.as_str(), self.name.as_str()) {
+    /// The objects after a key that are selected unless their labels say otherwise. Reads only the namespace's part of
+    /// the map.
+    pub fn candidates<'a>(&self, objects: &'a Objects, after: &str) -> impl Iterator<Item = &'a Arc<Entry>> {
+        let prefix = match (self.namespace.as_str(), self.name.as_str()) {
             ("", _) => "".into(),
             (namespace, "") => cache::key(namespace, ""),
-            (namespace, name) => cache::key(namespace, &kind.release_name(name)),
+            (namespace, name) => cache::key(namespace, &self.kind.release_name(name)),
         };
-        let range = objects.range::<_, str>((Bound::Included(&*start), Bound::Unbounded)).map(|(_, entry)| entry);
+        let start = if after < &*prefix { Bound::Included(&*prefix) } else { Bound::Excluded(after) };
+        let range = objects.range::<_, str>((start, Bound::Unbounded));
         range
-            .take_while(|entry| entry.key.starts_with(&*start))
-            .filter(|entry| self.matches(kind, entry))
-            .cloned()
-            .collect()
+            .take_while(move |(key, _)| key.starts_with(&*prefix))
+            .filter(|(key, _)| self.has_key(key))
+            .map(|(_, entry)| entry)
+    }
+
+    /// All that is selected among the `objects` of a revision.
+    pub fn snapshot(&self, revision: u64, objects: &Objects) -> Snapshot {
+        let entries = self.candidates(objects, "").filter(|entry| self.has_labels(entry)).cloned().collect();
+        Snapshot { revision, entries, next: None }
     }
 }

@@ -50,18 +50,22 @@ impl Call {
     }
 
     /// The object's release as the host has it now. Another kind's release of that name is as good as none.
-    pub(super) async fn fetch(&self, name: &str) -> Result<Option<Release>, ApiError> {
-        let release_name = self.kind.release_name(name);
-        if !names::dns1123_subdomain(&release_name).is_empty()
-            || !names::dns1123_label(&self.target.namespace).is_empty()
-        {
+    pub(super) async fn fetch(&self, name: &str) -> Result<Option<Arc<Entry>>, ApiError> {
+        let (host, namespace, release_name) = (&self.server.host, &self.target.namespace, self.kind.release_name(name));
+        if !names::dns1123_subdomain(&release_name).is_empty() || !names::dns1123_label(namespace).is_empty() {
             return Ok(None);
         }
-        match self.server.host.get(&self.target.namespace, &release_name).await {
-            Ok(release) => Ok(Some(release).filter(|release| self.kind.owns(release))),
-            Err(error) if error.is_not_found() => Ok(None),
-            Err(error) => Err(error.retell(&self.kind, name)),
-        }
+        let ask = async {
+            if self.cached(name).is_some() {
+                let revision = host.version(namespace, &release_name).await?;
+                if let Some(entry) = self.cached(name).filter(|entry| entry.revision == revision) {
+                    return Ok(Some(entry));
+                }
+            }
+            let release = host.get(namespace, &release_name).await?;
+            Ok::<_, HostError>(self.kind.owns(&release).then(|| self.server.cache.entry(&release)))
+        };
+        ask.await.or_else(|error| if error.is_not_found() { Ok(None) } else { Err(error.retell(&self.kind, name)) })
     }
 
     /// Runs `attempt` on the object's release until it has run on the current one. The first try is on the cached
@@ -74,15 +78,17 @@ impl Call {
     where
         F: Future<Output = Result<Attempt, Setback>>,
     {
-        let (mut release, mut confirmed) = match self.cached(name) {
-            Some(entry) => (Some(entry.release()), false),
+        let (mut entry, mut confirmed) = match self.cached(name) {
+            Some(entry) => (Some(entry), false),
             // A create that was never meant would still be shown to webhooks and charged to a quota.
             None => (self.fetch(name).await?, true),
         };
         let earlier_warnings = self.context.warnings.lock().len();
-        for tries in 0_u32.. {
-            let seen = release.as_ref().map(Release::revision);
-            let (outcome, raced) = match attempt(release).await {
+        let mut tries = 0;
+        // Until the request's deadline, as in kube-apiserver.
+        loop {
+            let seen = entry.as_ref().map(|entry| entry.revision);
+            let (outcome, raced) = match attempt(entry.map(|entry| entry.release())).await {
                 Ok(done) if confirmed || done.effect != Effect::Unchanged => return Ok(done),
                 Err(Setback::Refused(error)) if confirmed => return Err(error),
                 Err(Setback::Failed(error)) => return Err(error),
@@ -92,15 +98,14 @@ impl Call {
             };
             // Writers that retry in step would keep each other out.
             if raced && tries > 1 {
-                tokio::time::sleep(Duration::from_millis(fastrand::u64(0..=u64::from(tries.min(10)) * 2))).await;
+                tokio::time::sleep(Duration::from_millis(fastrand::u64(0..=tries.min(10) * 2))).await;
             }
-            (release, confirmed) = (self.fetch(name).await?, true);
-            if release.as_ref().map(Release::revision) == seen {
+            (entry, confirmed, tries) = (self.fetch(name).await?, true, tries + 1);
+            if entry.as_ref().map(|entry| entry.revision) == seen {
                 return outcome;
             }
             self.context.warnings.lock().truncate(earlier_warnings);
         }
-        Err(ApiError::conflict(&self.kind.resource, name, apps_machinery::status::MODIFIED))
     }
 
     pub(super) async fn store_new(&self, object: &Application, dry_run: bool) -> Result<Attempt, Setback> {

@@ -18,6 +18,7 @@ use super::selection::Selection;
 use super::snapshot::Freshness;
 use crate::Server;
 use crate::cache::{Change, Changes, Entry, Expired, View};
+use crate::host::Part;
 use crate::reply::{self, JSON, Outcome, to_json};
 
 const BOOKMARK_EVERY: Duration = Duration::from_secs(60);
@@ -35,8 +36,8 @@ pub async fn watch(call: &Call) -> Outcome {
     let selection = Selection::new(call, &options);
     let (cursor, initial) = match options.resource_version {
         oldest if options.wants_initial_events() => {
-            let snapshot =
-                call.snapshot(&selection, oldest.map_or(Freshness::Consistent, Freshness::NotOlderThan), None).await?;
+            let freshness = oldest.map_or(Freshness::Consistent, Freshness::NotOlderThan);
+            let snapshot = call.snapshot(&selection, freshness, &Part::WHOLE).await?;
             (snapshot.revision, snapshot.entries)
         }
         None => (call.host_revision(0).await?, Arc::default()),
@@ -142,8 +143,8 @@ impl Watcher {
     /// To a watcher with a selector, an object that enters it is added and one that leaves it is deleted.
     async fn change(&mut self, change: &Change) -> Result<(), Ended> {
         let kind = &self.presenter.kind;
-        let [before, after] = [&change.before, &change.after]
-            .map(|entry| entry.as_ref().filter(|entry| self.selection.matches(kind, entry)));
+        let [before, after] =
+            [&change.before, &change.after].map(|entry| entry.as_ref().filter(|entry| self.selection.matches(entry)));
         let (type_, view) = match (before, after) {
             (None, Some(after)) => ("ADDED", after.view(kind)),
             (Some(_), Some(after)) => ("MODIFIED", after.view(kind)),

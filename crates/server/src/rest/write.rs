@@ -70,7 +70,7 @@ async fn create_named(call: &Call, edit: &Edit) -> Result<Attempt, ApiError> {
 async fn explain_taken(call: &Call, edit: &Edit, error: ApiError) -> ApiError {
     let holder = call.fetch(edit.document["metadata"]["name"].as_str().unwrap_or_default()).await.ok().flatten();
     let mut status = error.into_status();
-    if holder.is_some_and(|release| call.kind.read(&release).metadata.deletion_timestamp.is_some()) {
+    if holder.is_some_and(|entry| call.kind.read(&entry.release()).metadata.deletion_timestamp.is_some()) {
         status.message = status.message.map(|message| format!("object is being deleted: {message}"));
     }
     status.into()

@@ -1,0 +1,181 @@
+//! Lists and watches of HelmReleases.
+
+use apps_api::Release;
+use futures::{Stream, StreamExt, TryStreamExt};
+use http::Method;
+use http_body_util::BodyExt;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::ListMeta;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use tokio_util::codec::{AnyDelimiterCodec, FramedRead};
+use tokio_util::io::StreamReader;
+
+use super::metadata::{self, Versions};
+use super::releases::{Query, url};
+use super::{Host, HostError, within_timeout};
+use crate::reply::JSON;
+
+/// Bounds the memory that a list takes while it is parsed.
+const PAGE: usize = 500;
+
+/// Which releases of our group to ask for. An empty part selects all.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Scope {
+    pub kind: String,
+    pub namespace: String,
+    pub release_name: String,
+    /// More label requirements, in the release's terms.
+    pub labels: Vec<String>,
+}
+
+/// A stretch of the host's list.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Part {
+    /// The host's continue token, unless it starts at the beginning.
+    pub from: Option<String>,
+    pub limit: Option<usize>,
+}
+
+impl Part {
+    pub const WHOLE: Self = Self { from: None, limit: None };
+}
+
+/// What the host says of a part, beside its items.
+#[derive(Debug)]
+pub struct End {
+    pub revision: u64,
+    /// The token for the next part, if a limit may have left some out.
+    pub next: Option<String>,
+}
+
+impl End {
+    pub(super) fn new(resource_version: &str, token: String) -> anyhow::Result<Self> {
+        Ok(Self { revision: resource_version.parse()?, next: Some(token).filter(|token| !token.is_empty()) })
+    }
+}
+
+/// One line of a watch.
+pub enum WatchEvent {
+    Applied(Release),
+    Deleted(Release),
+    Bookmark(u64),
+}
+
+impl Host {
+    /// The versions of the releases, now or at an exact revision.
+    pub async fn versions(&self, scope: &Scope, at: Option<u64>, part: &Part) -> Result<Versions, HostError> {
+        let url = url(&scope.namespace, "", &self.list_query(scope, at, part));
+        within_timeout(async {
+            let response = self.send(Method::GET, url, metadata::ACCEPT, Vec::new()).await?;
+            let (mut chunks, mut reader) = (response.into_body().into_data_stream(), metadata::Reader::default());
+            while let Some(chunk) = chunks.try_next().await? {
+                reader.push(&chunk).map_err(HostError::Failed)?;
+            }
+            reader.finish().map_err(HostError::Failed)
+        })
+        .await
+    }
+
+    /// Visits the releases as they are now or were at an exact revision.
+    pub async fn list(
+        &self,
+        scope: &Scope,
+        at: Option<u64>,
+        part: &Part,
+        mut visit: impl FnMut(Release),
+    ) -> Result<End, HostError> {
+        let mut wanted = part.limit.unwrap_or(usize::MAX);
+        let (mut releases, mut end) = self.page(scope, at, part.from.clone(), wanted).await?;
+        while end.next.is_some() && releases.len() < wanted {
+            wanted -= releases.len();
+            // The host prepares the next page meanwhile. Yielding lets the request go out.
+            let visit_all = async {
+                for release in releases {
+                    visit(release.trimmed());
+                    tokio::task::yield_now().await;
+                }
+            };
+            (releases, end) = tokio::join!(self.page(scope, at, end.next, wanted), visit_all).0?;
+        }
+        releases.into_iter().map(Release::trimmed).for_each(visit);
+        Ok(end)
+    }
+
+    async fn page(
+        &self,
+        scope: &Scope,
+        at: Option<u64>,
+        from: Option<String>,
+        wanted: usize,
+    ) -> Result<(Vec<Release>, End), HostError> {
+        #[derive(Deserialize)]
+        struct Page {
+            metadata: ListMeta,
+            items: Vec<Release>,
+        }
+        let query = self.list_query(scope, at, &Part { from, limit: Some(wanted.min(PAGE)) });
+        let body = self.fetch(Method::GET, url(&scope.namespace, "", &query), JSON, Vec::new()).await?;
+        let Page { metadata, items } = serde_json::from_slice(&body).map_err(HostError::failed)?;
+        let end = End::new(&metadata.resource_version.unwrap_or_default(), metadata.continue_.unwrap_or_default());
+        Ok((items, end.map_err(HostError::Failed)?))
+    }
+
+    /// The changes to all releases of our group after a revision, until the host ends the watch.
+    pub async fn watch(
+        &self,
+        after: u64,
+        seconds: u64,
+    ) -> Result<impl Stream<Item = Result<WatchEvent, HostError>>, HostError> {
+        let mut query = self.list_query(&Scope::default(), None, &Part::WHOLE);
+        query.extend([
+            ("watch", "true".to_owned()),
+            ("allowWatchBookmarks", "true".to_owned()),
+            ("resourceVersion", after.to_string()),
+            ("timeoutSeconds", seconds.to_string()),
+        ]);
+        let response = within_timeout(self.send(Method::GET, url("", "", &query), JSON, Vec::new())).await?;
+        let reader = StreamReader::new(response.into_body().into_data_stream().map_err(std::io::Error::other));
+        let lines = FramedRead::new(reader, AnyDelimiterCodec::new(b"\n".to_vec(), Vec::new()));
+        Ok(lines.map(|line| watch_event(&line.map_err(HostError::failed)?)))
+    }
+
+    fn list_query(&self, scope: &Scope, at: Option<u64>, part: &Part) -> Query<'static> {
+        let layout = &self.layout;
+        let kind = match scope.kind.as_str() {
+            "" => layout.kind_label.clone(),
+            kind => format!("{}={kind}", layout.kind_label),
+        };
+        let labels = [&[kind, format!("{}={}", layout.group_label, layout.group)], scope.labels.as_slice()].concat();
+        let mut query = vec![("labelSelector", labels.join(","))];
+        if !scope.release_name.is_empty() {
+            query.push(("fieldSelector", format!("metadata.name={}", scope.release_name)));
+        }
+        match (&part.from, at) {
+            // The token names its revision.
+            (Some(token), _) => query.push(("continue", token.clone())),
+            (None, Some(revision)) => {
+                query.extend([("resourceVersion", revision.to_string()), ("resourceVersionMatch", "Exact".to_owned())])
+            }
+            (None, None) => {}
+        }
+        query.extend(part.limit.map(|limit| ("limit", limit.to_string())));
+        query
+    }
+}
+
+fn watch_event(line: &[u8]) -> Result<WatchEvent, HostError> {
+    #[derive(Deserialize)]
+    struct Line<'a> {
+        r#type: &'a str,
+        #[serde(borrow)]
+        object: &'a RawValue,
+    }
+    let line: Line<'_> = serde_json::from_slice(line).map_err(HostError::failed)?;
+    let release = || Release::parse(line.object.get().as_bytes()).map_err(HostError::failed);
+    match line.r#type {
+        "ADDED" | "MODIFIED" => Ok(WatchEvent::Applied(release()?)),
+        "DELETED" => Ok(WatchEvent::Deleted(release()?)),
+        "BOOKMARK" => Ok(WatchEvent::Bookmark(release()?.revision())),
+        _ => Err(HostError::Refused(serde_json::from_str(line.object.get()).map_err(HostError::failed)?)),
+    }
+}

@@ -1,0 +1,46 @@
+//! A list's continue token.
+
+use apps_machinery::ApiError;
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+use serde::{Deserialize, Serialize};
+
+use crate::reply::to_json;
+
+/// Where a list goes on.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Token {
+    /// Absent when the client has agreed to go on at a newer revision.
+    #[serde(rename = "rv")]
+    pub revision: Option<u64>,
+    /// The key of the last object sent.
+    pub after: String,
+    /// The host's own token, for that place in its list or an earlier one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub host: Option<String>,
+}
+
+impl Token {
+    pub fn decode(text: &str) -> Result<Self, ApiError> {
+        serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(text).map_err(invalid)?).map_err(invalid)
+    }
+
+    pub fn encode(&self) -> String {
+        BASE64_URL_SAFE_NO_PAD.encode(to_json(self))
+    }
+
+    pub fn expired(&self) -> ApiError {
+        let mut status = ApiError::expired(
+            "The provided continue parameter is too old to display a consistent list result. You can start a new list \
+             without the continue parameter, or use the continue token in this response to retrieve the remainder of \
+             the results. Continuing with the provided token results in an inconsistent list - objects that were \
+             created, modified, or deleted between the time the first chunk was returned and now may show up in the list.",
+        )
+        .into_status();
+        status.metadata.continue_ = Some(Self { after: self.after.clone(), ..Self::default() }.encode());
+        status.into()
+    }
+}
+
+pub fn invalid(why: impl std::fmt::Display) -> ApiError {
+    ApiError::bad_request(format!("invalid continue token: continue key is not valid: {why}"))
+}
