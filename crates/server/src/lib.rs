@@ -1,6 +1,7 @@
 //! A Kubernetes aggregated API server that serves Helm charts as kinds. `docs/architecture.md` is the map.
 
 mod auth;
+mod batch;
 mod cache;
 mod catalog;
 mod config;

@@ -15,7 +15,7 @@ use tower::{BoxError, ServiceExt};
 
 use crate::auth::Peer;
 use crate::filters::{self, Next};
-use crate::{Server, request};
+use crate::{Server, batch, request};
 
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 /// Also how long an HTTP/1.1 connection may be idle. Above the 90 s after which Go's clients close theirs, so that
@@ -83,10 +83,15 @@ async fn connection(server: Arc<Server>, stream: TcpStream, tls: TlsAcceptor, st
         .initial_connection_window_size(32 << 20);
 
     let service = stack.map_request(move |http| request::Request::new(http, peer.clone()));
-    let mut served = pin!(builder.serve_connection(TokioIo::new(stream), TowerToHyperService::new(service)));
-    if let Some(outcome) = server.draining.run_until_cancelled(served.as_mut()).await {
-        return outcome;
-    }
-    served.as_mut().graceful_shutdown();
-    served.await
+    let (stream, send) = batch::batched(stream);
+    let serve = async {
+        let mut served = pin!(builder.serve_connection(TokioIo::new(stream), TowerToHyperService::new(service)));
+        if let Some(outcome) = server.draining.run_until_cancelled(served.as_mut()).await {
+            return outcome;
+        }
+        served.as_mut().graceful_shutdown();
+        served.await
+    };
+    let (served, sent) = tokio::join!(serve, tokio::spawn(send));
+    served.and(Ok(sent??))
 }
