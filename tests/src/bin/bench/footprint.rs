@@ -3,7 +3,7 @@
 use apps_tests::{Kind, definition};
 use serde_json::json;
 
-use crate::report::{figure, figures, mebibytes, median, resident, seconds, time};
+use crate::report::{figure, figures, mebibytes, median, resident_at_rest, seconds, time};
 use crate::rig::{Rig, own_schema};
 
 /// Asks without a pause, which would be most of what is measured.
@@ -21,7 +21,10 @@ pub fn run(rig: &Rig) {
     figures("footprint");
     figure("resident memory with no objects", &mebibytes(rig.resident_when_empty));
     read_all();
-    figure(&format!("resident memory with {} objects, all read", rig.objects), &mebibytes(resident(replica.pid())));
+    figure(
+        &format!("resident memory with {} objects, all read", rig.objects),
+        &mebibytes(resident_at_rest(replica.pid())),
+    );
 
     let restart = || {
         replica.kill();
@@ -60,5 +63,5 @@ pub fn definitions(rig: &Rig) {
     figures(&format!("{count} more definitions"));
     figure("from editing one to its new schema being live", &time(median((0..rig.rounds).map(change))));
     figure("kinds compiled for each edit", &((compilations() - before) / rig.rounds).to_string());
-    figure("resident memory, with all objects of this run", &mebibytes(resident(replica.pid())));
+    figure("resident memory, with all objects of this run", &mebibytes(resident_at_rest(replica.pid())));
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 /// The seconds that `work` takes.
 pub fn seconds(work: impl FnOnce()) -> f64 {
@@ -48,8 +48,9 @@ pub fn figure(case: &str, value: &str) {
     println!("| {case} | {value} |");
 }
 
-/// A process' resident memory in KiB.
-pub fn resident(pid: u32) -> f64 {
+/// A process' resident memory in KiB, once it has had time to give back what it has freed.
+pub fn resident_at_rest(pid: u32) -> f64 {
+    std::thread::sleep(Duration::from_secs(3));
     let output =
         std::process::Command::new("ps").args(["-o", "rss=", "-p", &pid.to_string()]).output().expect("ps runs");
     String::from_utf8_lossy(&output.stdout).trim().parse().expect("ps prints a number")

@@ -46,7 +46,7 @@ impl Rig {
             let watches = metrics.lines().find_map(|line| line.strip_prefix("apiserver_longrunning_requests "));
             watches.and_then(|count| count.parse::<f64>().ok()).is_some_and(|count| count >= kinds as f64)
         });
-        let resident_when_empty = report::resident(cluster.replicas[0].pid());
+        let resident_when_empty = report::resident_at_rest(cluster.replicas[0].pid());
         let rig = Self { namespace: cluster.namespace(), cluster, sides, objects, rounds, resident_when_empty };
         eprintln!("creating {objects} objects on each side");
         rig.fill(&rig.sides, objects, |index| (rig.namespace.clone(), database(index)));

@@ -5,7 +5,7 @@ use std::sync::mpsc;
 use apps_tests::{Kind, Watch};
 use serde_json::json;
 
-use crate::report::{comparison, figure, figures, median, resident, seconds};
+use crate::report::{comparison, figure, figures, median, resident_at_rest, seconds};
 use crate::rig::{Rig, database, succeed};
 
 pub fn run(rig: &Rig) {
@@ -19,9 +19,9 @@ pub fn run(rig: &Rig) {
         };
         (0..count).map(|_| past_initial(rig.admin().watch(&path))).collect()
     };
-    let before = resident(pid);
+    let before = resident_at_rest(pid);
     let watches = rig.sides.each_ref().map(open);
-    let for_each = (resident(pid) - before) / count as f64;
+    let for_each = (resident_at_rest(pid) - before) / count as f64;
 
     let (arrived, arrivals) = mpsc::channel();
     std::thread::scope(|scope| {
