@@ -16,13 +16,16 @@ mod rest;
 mod routes;
 mod tls;
 
+use std::cell::Cell;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use apps_admission::Admission;
 use apps_api::Layout;
 pub use config::Config;
 use tokio::net::TcpListener;
+use tokio::runtime::Handle;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
@@ -65,9 +68,20 @@ pub fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
     tokio::runtime::Builder::new_multi_thread()
         .worker_threads(workers)
         .max_blocking_threads(64)
+        .thread_keep_alive(Duration::from_secs(1))
         .thread_stack_size(8 << 20)
+        .on_thread_park(return_memory)
         .enable_all()
         .build()
+}
+
+/// mimalloc gives freed memory back only in the course of later allocations, which an idle server does not make.
+fn return_memory() {
+    thread_local!(static LAST: Cell<Instant> = Cell::new(Instant::now()));
+    if LAST.get().elapsed() >= Duration::from_secs(1) {
+        mimalloc::collect(true);
+        LAST.set(Instant::now());
+    }
 }
 
 /// Serves until SIGTERM or SIGINT, then drains. A second signal cuts the shutdown delay short.
@@ -98,7 +112,9 @@ pub async fn run(config: Config) -> anyhow::Result<()> {
     let mut tasks = JoinSet::new();
     tasks.spawn(certificate.clone().keep_fresh());
     tasks.spawn(auth::follow_trust(server.clone()));
-    tasks.spawn(catalog::follow_definitions(server.clone()));
+    // Compiling would hold up a worker's requests. On one thread, what it leaves also lies close together in memory.
+    let definitions = catalog::follow_definitions(server.clone());
+    tasks.spawn_blocking(|| Handle::current().block_on(definitions));
     tasks.spawn(cache::follow_releases(server.clone()));
     tasks.spawn(controller::announce_changes(server.clone()));
     tasks.spawn(controller::reconcile_definitions(server.clone()));

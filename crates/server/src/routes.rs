@@ -7,7 +7,6 @@ use apps_machinery::ApiError;
 use http::header::{ACCEPT, ETAG, IF_NONE_MATCH, VARY};
 use http::{HeaderValue, Method, StatusCode};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIGroupList;
-use tokio::task::block_in_place;
 
 use crate::catalog::Document;
 use crate::reply::{self, JSON, Outcome, Response, to_json};
@@ -45,11 +44,11 @@ pub async fn route(server: Arc<Server>, request: Request) -> Outcome {
         },
         ["apis", named] if *named == group => Document::new(to_json(&documents.group())),
         ["apis", named, VERSION] if *named == group => Document::new(to_json(&documents.resources())),
-        ["openapi", "v2"] => block_in_place(|| documents.openapi_v2().clone()),
-        ["openapi", "v3"] => block_in_place(|| documents.openapi_v3_index()),
+        ["openapi", "v2"] => on_a_thread(move || documents.openapi_v2().clone()).await?,
+        ["openapi", "v3"] => on_a_thread(move || documents.openapi_v3_index()).await?,
         // kube-apiserver hands out a stale hash for up to a minute, so any hash gets the current document.
         ["openapi", "v3", "apis", named, VERSION] if *named == group => {
-            block_in_place(|| documents.openapi_v3().clone())
+            on_a_thread(move || documents.openapi_v3().clone()).await?
         }
         _ => return Err(ApiError::no_such_path()),
     };
@@ -59,6 +58,11 @@ pub async fn route(server: Arc<Server>, request: Request) -> Outcome {
         }
         _ => Ok(conditional(context, JSON, document)),
     }
+}
+
+/// To build an OpenAPI document takes long, and much memory, which goes back to the system with the thread.
+async fn on_a_thread(build: impl FnOnce() -> Document + Send + 'static) -> Result<Document, ApiError> {
+    tokio::task::spawn_blocking(build).await.map_err(|_| ApiError::internal("the document could not be built"))
 }
 
 /// The first version of aggregated discovery that the client names, with its content type.
@@ -75,7 +79,7 @@ fn conditional(context: &Context, content_type: &'static str, document: Document
         Some(known) if known.split(',').any(|tag| tag.trim() == etag) => {
             reply::bytes(StatusCode::NOT_MODIFIED, content_type, "")
         }
-        _ => reply::bytes(StatusCode::OK, content_type, document.json),
+        _ => reply::bytes(StatusCode::OK, content_type, document.into_json()),
     };
     response.headers_mut().extend(HeaderValue::try_from(etag).ok().map(|etag| (ETAG, etag)));
     response.headers_mut().insert(VARY, HeaderValue::from_static("Accept"));

@@ -6,13 +6,12 @@ use apps_api::VERSION;
 use apps_api::application::ApplicationStatus;
 use apps_schema::document::{self, KindDocument};
 use apps_schema::{Schema, Source};
-use bytes::Bytes;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{
     APIGroup, APIResource, APIResourceList, GroupVersionForDiscovery,
 };
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 
+use super::document::Document;
 use super::registered::Served;
 use crate::reply::to_json;
 
@@ -22,20 +21,6 @@ static STATUS: LazyLock<Schema> = LazyLock::new(|| {
     Schema::compile(&Source { open_api_schema: Some(&ApplicationStatus::schema()), ..Source::default() })
         .expect("the schema of our own status compiles")
 });
-
-/// JSON, and a hash of it for ETags and URLs.
-#[derive(Clone)]
-pub struct Document {
-    pub json: Bytes,
-    pub hash: String,
-}
-
-impl Document {
-    pub fn new(json: Vec<u8>) -> Self {
-        let hash = Sha256::digest(&json).iter().map(|byte| format!("{byte:02X}")).collect();
-        Self { json: json.into_boxed_slice().into(), hash }
-    }
-}
 
 pub struct Documents {
     group: String,
@@ -57,11 +42,15 @@ impl Documents {
     }
 
     pub fn openapi_v2(&self) -> &Document {
-        self.v2.get_or_init(|| Document::new(document::v2(&self.group, VERSION, STATUS.published(), &self.published())))
+        self.v2.get_or_init(|| {
+            Document::compressed(&document::v2(&self.group, VERSION, STATUS.published(), &self.published()))
+        })
     }
 
     pub fn openapi_v3(&self) -> &Document {
-        self.v3.get_or_init(|| Document::new(document::v3(&self.group, VERSION, STATUS.published(), &self.published())))
+        self.v3.get_or_init(|| {
+            Document::compressed(&document::v3(&self.group, VERSION, STATUS.published(), &self.published()))
+        })
     }
 
     /// Lists the group even while it has no kinds, since kube-apiserver reads the index only once a minute.

@@ -1,6 +1,7 @@
 //! The kinds that are served, following the ApplicationDefinitions.
 
 mod claims;
+mod document;
 mod documents;
 mod registered;
 mod stored;
@@ -13,7 +14,8 @@ use std::time::Duration;
 use apps_api::Settings;
 use apps_machinery::ApiError;
 pub use claims::Listing;
-pub use documents::{Document, Documents};
+pub use document::Document;
+pub use documents::Documents;
 use futures::StreamExt;
 use kube::ResourceExt;
 
@@ -113,7 +115,7 @@ impl Definitions {
     }
 }
 
-/// Keeps the catalog current. Only a definition that changed is compiled again.
+/// Keeps the catalog current. Only a definition that changed is compiled again, which blocks the thread.
 pub async fn follow_definitions(server: Arc<Server>) {
     // Small pages, since a definition can be a megabyte.
     let config = watcher::Config::default().page_size(20);
@@ -123,7 +125,7 @@ pub async fn follow_definitions(server: Arc<Server>) {
         let register = |object: stored::Stored| {
             let (name, settings) = (object.name_any(), &server.config.settings);
             let previous = current.get(&name).map(Arc::as_ref);
-            (name, Arc::new(tokio::task::block_in_place(|| Registered::new(object, previous, settings))))
+            (name, Arc::new(Registered::new(object, previous, settings)))
         };
         match event {
             Event::Init => {
