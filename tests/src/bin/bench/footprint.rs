@@ -34,10 +34,8 @@ pub fn run(rig: &Rig) {
         })
     };
     let list = || seconds(|| rig.admin().request("GET", &Kind::releases().all()).discard());
-    let rounds: Vec<_> = (0..rig.rounds).map(|_| [restart(), list()]).collect();
-    let [start, list] = [0, 1].map(|part| median(rounds.iter().map(|round| round[part])));
-    figure("start to ready", &time(start));
-    figure("one list of all releases from the host", &time(list));
+    figure("one list of all releases from the host", &time(median((0..rig.rounds).map(|_| list()))));
+    figure("start to ready", &time(median((0..rig.rounds).map(|_| restart()))));
     rig.cluster.wait_available();
     figure("the first list after a start", &time(seconds(read_all)));
 }

@@ -21,7 +21,7 @@ struct Args {
     #[arg(long, default_value_t = 5000)]
     objects: usize,
     /// How many turns each side gets in each case.
-    #[arg(long, default_value_t = 7)]
+    #[arg(long, default_value_t = 5)]
     rounds: usize,
     /// The parts to run. The default is all.
     #[arg(long, value_delimiter = ',')]

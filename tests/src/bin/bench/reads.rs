@@ -13,32 +13,40 @@ const METADATA: &str = "application/json;as=PartialObjectMetadataList;v=v1;g=met
 pub fn lists(rig: &Rig) {
     comparison(&format!("lists of {} objects", rig.objects));
     let all = |kind: &Kind, query: &str| format!("{}?{query}", kind.collection(&rig.namespace));
+
     let consistent = |load: &str| {
+        rig.touch_a_release();
         list(rig, &format!("all, consistent, {load}"), &rig.sides, rig.admin(), |kind| all(kind, ""));
-        rig.compare(&format!("all, consistent, {load}, for 8 clients at once"), &rig.sides, |kind| {
-            seconds(|| in_parallel(8, 8, |_| rig.admin().request("GET", &all(kind, "")).discard()))
-        });
-        rig.compare(&format!("Table in pages of 500, consistent, {load}"), &rig.sides, |kind| {
+
+        rig.compare_runs(&format!("Table in pages of 500, consistent, {load}"), &rig.sides, |kind| {
             seconds(|| pages(rig, &all(kind, "limit=500")))
         });
-        rig.compare(&format!("`kubectl get`, the whole command, {load}"), &rig.sides, |kind| {
+        rig.compare_runs(&format!("`kubectl get`, the whole command, {load}"), &rig.sides, |kind| {
             seconds(|| drop(rig.cluster.kubectl(&["get", &kind.resource(), "-n", &rig.namespace]).ok()))
         });
     };
     consistent("idle");
-    rig.while_busy(|| consistent("busy"));
+    rig.while_busy(|| {
+        consistent("busy");
+        rig.compare("all, consistent, busy, for 8 clients at once", &rig.sides, |kind| {
+            seconds(|| in_parallel(8, 8, |_| rig.admin().request("GET", &all(kind, "")).discard()))
+        });
+        let gzip = rig.admin().with_header("Accept-Encoding", "gzip");
+        list(rig, "all, consistent, busy, gzip", &rig.sides, &gzip, |kind| all(kind, ""));
+    });
 
     // On a busy cluster a short list mostly waits for kube-apiserver's next progress request, on either side.
     let few = rig.cluster.namespace();
     rig.fill(&rig.sides, 4, |index| (few.clone(), database(index)));
-    after_a_write(rig, "all", |kind| all(kind, ""));
+
+    rig.touch_a_release();
     after_a_write(rig, "the first page of 500", |kind| all(kind, "limit=500"));
     after_a_write(rig, "limit=1", |kind| all(kind, "limit=1"));
     after_a_write(rig, "a label that 1% have", |kind| all(kind, "labelSelector=team=team-1"));
     after_a_write(rig, "another namespace, of 4", |kind| kind.collection(&few));
 
     list(rig, "all at resourceVersion=0", &rig.sides, rig.admin(), |kind| all(kind, "resourceVersion=0"));
-    rig.compare("initial events of a watch", &rig.sides, |kind| {
+    rig.compare_runs("initial events of a watch", &rig.sides, |kind| {
         let path = all(kind, "watch=true&resourceVersion=0");
         seconds(|| count_lines(rig.admin().watch(&path).into_reader(), rig.objects))
     });
@@ -54,14 +62,14 @@ pub fn lists(rig: &Rig) {
 
 /// A consistent list on a host that has moved on since the last.
 fn after_a_write(rig: &Rig, what: &str, path: impl Fn(&Kind) -> String) {
-    rig.compare(&format!("{what}, consistent, after one unrelated write"), &rig.sides, |kind| {
+    rig.compare_runs(&format!("{what}, consistent, after one unrelated write"), &rig.sides, |kind| {
         rig.move_on();
         seconds(|| rig.admin().request("GET", &path(kind)).discard())
     });
 }
 
 pub fn list(rig: &Rig, case: &str, sides: &Sides, client: &Client, path: impl Fn(&Kind) -> String) {
-    rig.compare(case, sides, |kind| seconds(|| client.request("GET", &path(kind)).discard()));
+    rig.compare_runs(case, sides, |kind| seconds(|| client.request("GET", &path(kind)).discard()));
 }
 
 /// Reads every page. Parsing them would time the client, so it only looks for the token.

@@ -8,6 +8,8 @@ use serde_json::{Value, json};
 
 use crate::report::{self, seconds};
 
+const RUNS: usize = 5;
+
 /// A native kind, and ours with the same schema.
 pub type Sides = [Kind; 2];
 
@@ -92,11 +94,24 @@ impl Rig {
         report::ratio(case, &rounds[1..], spent);
     }
 
+    /// As [`Self::compare`], for the median of a few runs of `measure`. kube-apiserver collects garbage about once in four
+    /// long lists, and with one in each turn that would always fall on the same side.
+    pub fn compare_runs(&self, case: &str, sides: &Sides, measure: impl Fn(&Kind) -> f64) {
+        self.compare(case, sides, |kind| report::median((0..RUNS).map(|_| measure(kind))));
+    }
+
     /// As [`Self::compare`], for the median of many requests, one at a time.
     pub fn compare_requests(&self, case: &str, sides: &Sides, count: usize, request: impl Fn(&Kind, usize) -> Reply) {
         self.compare(case, sides, |kind| {
             report::median((0..count).map(|index| seconds(|| succeed(&request(kind, index)))))
         });
+    }
+
+    /// As Flux does all the time. kube-apiserver drops its snapshots of releases some minutes after the last change.
+    pub fn touch_a_release(&self) {
+        let patch = json!({"metadata": {"annotations": {"touched": fastrand::u64(..).to_string()}}});
+        succeed(&self.admin().merge_patch(&Kind::releases().path(&self.namespace, "postgres-db-1"), &patch));
+        self.write_noise();
     }
 
     /// Moves the host's revision with a write to a ConfigMap.
