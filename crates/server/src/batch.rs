@@ -29,3 +29,37 @@ async fn send(mut pipe: DuplexStream, mut writer: impl AsyncWrite + Unpin) -> io
     }
     writer.shutdown().await
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use tokio_util::io::InspectWriter;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn frames_of_tasks_that_are_ready_go_in_one_write_and_all_arrives_before_the_end() {
+        let ((ours, mut theirs), mut writes) = (io::duplex(4 * BATCH), Vec::new());
+        let (stream, send) = batched(InspectWriter::new(ours, |written| writes.push(written.len())));
+        let stream = Arc::new(tokio::sync::Mutex::new(stream));
+        let write = |frame: Vec<u8>| {
+            let stream = stream.clone();
+            async move { stream.lock().await.write_all(&frame).await.unwrap() }
+        };
+        write(vec![0; 10]).await;
+        let others: Vec<_> = (1..20).map(|index| tokio::spawn(write(vec![index; 10]))).collect();
+        let last = write(vec![20; 3 * BATCH]);
+        drop(stream);
+        let write_last = async {
+            futures::future::try_join_all(others).await.unwrap();
+            last.await;
+        };
+        tokio::join!(send, write_last).0.unwrap();
+
+        let mut received = Vec::new();
+        theirs.read_to_end(&mut received).await.unwrap();
+        assert_eq!(received, Vec::from_iter((0..20).flat_map(|index| [index; 10]).chain(vec![20; 3 * BATCH])));
+        assert!(writes[0] >= 200, "{writes:?}");
+    }
+}
