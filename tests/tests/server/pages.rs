@@ -27,20 +27,35 @@ fn small_pages_of_a_large_list_are_one_snapshot() {
     );
 }
 
+/// With so many, the host is asked for its revision first, and then for slices of the list.
 #[test]
-fn a_large_list_sees_a_write_to_a_release_however_soon_it_comes() {
-    let (admin, namespace) = (&CLUSTER.admin, CLUSTER.namespace());
-    let collection = STORE.collection(&namespace);
-    for index in 0..260 {
-        admin.post(&collection, &STORE.object(&format!("n{index:03}"), json!({}))).expect(201);
-    }
-    let release = apps_tests::Kind::releases().path(&namespace, "store-n259");
-    for size in 2..12 {
+fn a_large_list_is_whole_and_sees_a_write_to_a_release_however_soon_it_comes() {
+    let (admin, namespace, count) = (&CLUSTER.admin, CLUSTER.namespace(), 1100);
+    let (collection, names) = (STORE.collection(&namespace), Vec::from_iter((0..count).map(|n| format!("n{n:04}"))));
+    std::thread::scope(|scope| {
+        for names in names.chunks(count / 4) {
+            scope.spawn(|| {
+                names.iter().for_each(|name| drop(admin.post(&collection, &STORE.object(name, json!({}))).ok()))
+            });
+        }
+    });
+    let names_in = |list: &Value| {
+        Vec::from_iter(list["items"].as_array().unwrap().iter().map(|it| it["metadata"]["name"].clone()))
+    };
+    for (size, index) in (2..).zip([0, 549, 550, count - 1]) {
+        let release = apps_tests::Kind::releases().path(&namespace, &format!("store-{}", names[index]));
         admin.merge_patch(&release, &json!({"spec": {"values": {"size": size}}})).ok();
         for _again in 0..2 {
-            assert_eq!(admin.get(&collection).ok()["items"][259]["spec"]["size"], size);
+            let list = admin.get(&collection).ok();
+            assert_eq!(names_in(&list), names);
+            assert_eq!(list["items"][index]["spec"]["size"], size);
+            CLUSTER.namespace();
         }
     }
+
+    let first = admin.get(&format!("{collection}?limit=1001")).ok();
+    let rest = admin.get(&format!("{collection}?continue={}", first["metadata"]["continue"].as_str().unwrap())).ok();
+    assert_eq!([names_in(&first), names_in(&rest)], [&names[..1001], &names[1001..]]);
 }
 
 #[test]

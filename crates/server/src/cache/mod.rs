@@ -33,6 +33,8 @@ struct State {
     revision: u64,
     /// The revision of the latest list.
     listed_at: u64,
+    /// When the watch last brought a change.
+    changed_at: Option<Instant>,
     /// By the kind in the identity labels, whether or not it has a definition.
     shelves: HashMap<String, Shelf>,
     /// The oldest version of a release that the host has shown to a request and not yet to the watch.
@@ -130,6 +132,11 @@ impl Cache {
         }
     }
 
+    /// Whether a release has changed so lately that the host has not compacted that revision, by its default.
+    pub fn has_changed_lately(&self) -> bool {
+        self.state.read().changed_at.is_some_and(|at| at.elapsed() < shelf::KEEP_FOR)
+    }
+
     pub fn lag(&self) -> Duration {
         self.state.read().awaited.map(|(_, since)| since.elapsed()).unwrap_or_default()
     }
@@ -164,6 +171,7 @@ impl Cache {
         while state.shelves.values().map(|shelf| shelf.weight).sum::<usize>() > MAX_HISTORY_WEIGHT {
             state.shelves.values_mut().max_by_key(|shelf| shelf.weight).into_iter().for_each(Shelf::forget_oldest);
         }
+        state.changed_at = Some(Instant::now());
         state.advance(revision);
     }
 

@@ -26,7 +26,7 @@ pub async fn follow_releases(server: Arc<Server>) {
         let started = Instant::now();
         let outcome = match step {
             Step::List => list(&server).await,
-            Step::Watch => watch(&server).await,
+            Step::Watch => tokio::join!(watch(&server), server.host.learn_version()).0,
         };
         if started.elapsed() > Duration::from_secs(10) {
             backoff = Backoff::default();

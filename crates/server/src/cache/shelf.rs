@@ -11,7 +11,7 @@ use super::entry::{Entry, Key, View};
 use crate::catalog::Served;
 
 /// A client that reconnects within this time resumes without a new list. It is the host's own compaction interval.
-const KEEP_FOR: Duration = Duration::from_secs(300);
+pub const KEEP_FOR: Duration = Duration::from_secs(300);
 /// Kept whatever their age, as kube-apiserver's watch cache does.
 const KEEP_OLD: usize = 100;
 

@@ -49,6 +49,11 @@ pub struct End {
 }
 
 impl End {
+    pub(super) fn of(list: ListMeta) -> Result<Self, HostError> {
+        Self::new(&list.resource_version.unwrap_or_default(), list.continue_.unwrap_or_default())
+            .map_err(HostError::Failed)
+    }
+
     pub(super) fn new(resource_version: &str, token: String) -> anyhow::Result<Self> {
         Ok(Self { revision: resource_version.parse()?, next: Some(token).filter(|token| !token.is_empty()) })
     }
@@ -116,8 +121,7 @@ impl Host {
         let query = self.list_query(scope, at, &Part { from, limit: Some(wanted.min(PAGE)) });
         let body = self.fetch(Method::GET, url(&scope.namespace, "", &query), JSON, Vec::new()).await?;
         let Page { metadata, items } = serde_json::from_slice(&body).map_err(HostError::failed)?;
-        let end = End::new(&metadata.resource_version.unwrap_or_default(), metadata.continue_.unwrap_or_default());
-        Ok((items, end.map_err(HostError::Failed)?))
+        Ok((items, End::of(metadata)?))
     }
 
     /// The changes to all releases of our group after a revision, until the host ends the watch.
@@ -139,7 +143,7 @@ impl Host {
         Ok(lines.map(|line| watch_event(&line.map_err(HostError::failed)?)))
     }
 
-    fn list_query(&self, scope: &Scope, at: Option<u64>, part: &Part) -> Query<'static> {
+    pub(super) fn list_query(&self, scope: &Scope, at: Option<u64>, part: &Part) -> Query<'static> {
         let layout = &self.layout;
         let kind = match scope.kind.as_str() {
             "" => layout.kind_label.clone(),

@@ -4,10 +4,12 @@ mod lists;
 mod metadata;
 mod releases;
 mod retell;
+mod slices;
 mod token;
 
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use anyhow::Context;
@@ -30,6 +32,7 @@ const TIMEOUT: Duration = Duration::from_secs(35);
 pub struct Host {
     client: kube::Client,
     layout: Layout,
+    keeps_snapshots: AtomicBool,
 }
 
 /// Why a request to the host failed.
@@ -112,7 +115,11 @@ impl Host {
             .layer(config.extra_headers_layer()?)
             .map_err(BoxError::from)
             .service_fn(move |request| token::send(token.clone(), http.clone(), request));
-        Ok(Self { client: kube::Client::new(service, config.default_namespace), layout })
+        Ok(Self {
+            client: kube::Client::new(service, config.default_namespace),
+            layout,
+            keeps_snapshots: AtomicBool::new(false),
+        })
     }
 
     pub fn client(&self) -> kube::Client {

@@ -10,6 +10,7 @@ use kube::client::Body;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 
+use super::lists::End;
 use super::{Host, HostError, within_timeout};
 use crate::reply::{JSON, to_json};
 
@@ -19,16 +20,20 @@ const TABLE: &str = "application/json;as=Table;g=meta.k8s.io;v=v1";
 pub(super) type Query<'a> = Vec<(&'a str, String)>;
 
 impl Host {
-    /// The release's resourceVersion now. A Table without objects has it, and is the least that the host can encode.
+    /// The release's resourceVersion now.
     pub async fn version(&self, namespace: &str, name: &str) -> Result<u64, HostError> {
+        Ok(self.table_end(namespace, name, Query::new()).await?.revision)
+    }
+
+    /// The metadata of a Table without objects, which is the least that the host can encode of a release or a list.
+    pub(super) async fn table_end(&self, namespace: &str, name: &str, mut query: Query<'_>) -> Result<End, HostError> {
         #[derive(Deserialize)]
         struct Table {
             metadata: ListMeta,
         }
-        let url = url(namespace, name, &[("includeObject", "None".to_owned())]);
-        let body = self.fetch(Method::GET, url, TABLE, Vec::new()).await?;
-        let table: Table = serde_json::from_slice(&body).map_err(HostError::failed)?;
-        table.metadata.resource_version.unwrap_or_default().parse().map_err(HostError::failed)
+        query.push(("includeObject", "None".to_owned()));
+        let body = self.fetch(Method::GET, url(namespace, name, &query), TABLE, Vec::new()).await?;
+        End::of(serde_json::from_slice::<Table>(&body).map_err(HostError::failed)?.metadata)
     }
 
     pub async fn get(&self, namespace: &str, name: &str) -> Result<Release, HostError> {

@@ -32,7 +32,7 @@ pub async fn page(call: &Call, options: &ListOptions) -> Result<(ListMeta, Vec<A
     let token = options.continue_token.as_deref().map(Token::decode).transpose()?;
     let continued = token.is_some();
     let freshness = match (&token, options.resource_version, options.version_match) {
-        (Some(token), ..) => token.revision.map_or(Freshness::Consistent, Freshness::Exact),
+        (Some(token), ..) => token.freshness(),
         (None, None, _) => Freshness::Consistent,
         (None, Some(revision), Some(VersionMatch::Exact)) => Freshness::Exact(revision),
         // From before there was a resourceVersionMatch.
@@ -56,23 +56,28 @@ pub async fn page(call: &Call, options: &ListOptions) -> Result<(ListMeta, Vec<A
     let host = snapshot.next.clone().filter(|_| later.is_empty()).or(token.host);
     let next = Token { revision: Some(revision), after: last.key.to_string(), host };
     metadata.continue_ = Some(next.encode());
-    if snapshot.next.is_some() && (continued || limit > SMALL_PAGE) {
-        // The host proves the next page while the client reads this one. The request for it meets any failure anew.
-        let (call, selection) = (call.clone(), selection.clone());
-        tokio::spawn(
-            async move { covering(&call, &selection, Freshness::Exact(revision), &next, limit).await.is_ok() },
-        );
-    }
     if options.labels.is_empty() && options.fields.is_empty() {
-        let remaining = match snapshot.next {
-            Some(_) => {
-                selection.candidates(&call.server.cache.near(&call.kind.resource.kind, revision).0, &last.key).count()
-            }
-            None => later.len(),
-        };
-        metadata.remaining_item_count = (remaining > 0).then_some(remaining as i64);
+        metadata.remaining_item_count =
+            Some(remaining(call, &selection, &snapshot, &last.key) as i64).filter(|count| *count > 0);
+    }
+    if snapshot.next.is_some() && (continued || limit > SMALL_PAGE) {
+        tokio::spawn(prove_ahead(call.clone(), selection, next, limit));
     }
     Ok((metadata, page.to_vec()))
+}
+
+/// How many objects follow a key. Past the end of the snapshot, that is the cache's word.
+fn remaining(call: &Call, selection: &Selection, snapshot: &Snapshot, after: &str) -> usize {
+    if snapshot.next.is_none() {
+        return snapshot.after(after).len();
+    }
+    let (objects, _) = call.server.cache.near(&call.kind.resource.kind, snapshot.revision);
+    selection.candidates(&objects, after).count()
+}
+
+/// Has the host prove the next page while the client reads this one.
+async fn prove_ahead(call: Call, selection: Selection, next: Token, limit: usize) {
+    let _met_anew_by_the_request_for_it = covering(&call, &selection, next.freshness(), &next, limit).await;
 }
 
 /// A snapshot that has the `limit` objects after the token's place, or all that there are.
@@ -84,8 +89,13 @@ async fn covering(
     limit: usize,
 ) -> Result<Snapshot, ApiError> {
     let rest = Part { from: token.host.clone(), limit: None };
-    // The host goes on only from a token of its own.
-    if limit < usize::MAX && (token.after.is_empty() || token.host.is_some()) {
+    let by_itself = match (&token.host, token.after.as_str()) {
+        // Without a snapshot the host would read the later pages from etcd, and one proof of them all costs it less.
+        (None, "") => limit <= SMALL_PAGE || call.host_has_snapshot(),
+        // The host goes on only from a token of its own.
+        (host, _) => host.is_some(),
+    };
+    if by_itself && limit < usize::MAX {
         let (_, objects) = call.server.cache.latest(&call.kind.resource.kind);
         if selection.candidates(&objects, &token.after).nth(limit.saturating_add(FEW)).is_some() {
             let snapshot = call.snapshot(selection, freshness, &Part { limit: Some(limit), ..rest.clone() }).await?;

@@ -31,7 +31,8 @@ impl Call {
             (Some(504), Some(asked)) => ApiError::too_large_resource_version(asked, server.cache.revision()),
             _ => error.retell(kind, ""),
         };
-        let versions = server.host.versions(&scope, at, part).await.map_err(retell)?;
+        let expected = if self.host_has_snapshot() { self.expected(selection, part) } else { 0 };
+        let versions = server.host.versions_in_slices(&scope, at, part, expected).await.map_err(retell)?;
         let (objects, _) = server.cache.near(&kind.resource.kind, versions.end.revision);
         let (mut entries, mut stale, mut bytes_in_all, mut bytes_stale) = (Vec::new(), Vec::new(), 0, 0);
         for version in versions.items {
@@ -57,6 +58,21 @@ impl Call {
         entries.retain(|entry| selection.matches(entry));
         entries.sort_by(|left, right| left.key.cmp(&right.key));
         Ok(Snapshot { revision: end.revision, entries: entries.into(), next: end.next })
+    }
+
+    /// Whether the host is likely to continue a list from its cache. It takes a snapshot at each change to a release,
+    /// and a compaction drops even the last.
+    pub(super) fn host_has_snapshot(&self) -> bool {
+        self.server.host.keeps_snapshots() && self.server.cache.has_changed_lately()
+    }
+
+    /// About how many objects a part has, if they are many and the cache can tell.
+    fn expected(&self, selection: &Selection, part: &Part) -> usize {
+        let (_, objects) = self.server.cache.latest(&self.kind.resource.kind);
+        if !selection.is_large(&objects, part) || (part.from.is_some() && part.limit.is_none()) {
+            return 0;
+        }
+        selection.of(&objects).take(part.limit.unwrap_or(usize::MAX)).count()
     }
 
     /// The host's revision now, which must be at least `oldest`.

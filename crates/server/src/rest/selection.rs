@@ -11,7 +11,10 @@ use super::Call;
 use super::snapshot::Snapshot;
 use crate::cache::{self, Entry, Objects};
 use crate::catalog::Served;
-use crate::host::Scope;
+use crate::host::{Part, Scope};
+
+/// From this many objects on, proving them current costs the host much more than telling its revision.
+const LARGE: usize = 250;
 
 /// A kind, a namespace, a name and selectors, in the tenant's terms.
 #[derive(Clone)]
@@ -49,7 +52,7 @@ impl Selection {
         self.has_key(&entry.key) && self.has_labels(entry)
     }
 
-    pub fn has_labels(&self, entry: &Entry) -> bool {
+    fn has_labels(&self, entry: &Entry) -> bool {
         self.labels.matches(&entry.labels)
     }
 
@@ -95,9 +98,18 @@ impl Selection {
             .map(|(_, entry)| entry)
     }
 
+    pub fn of<'a>(&self, objects: &'a Objects) -> impl Iterator<Item = &'a Arc<Entry>> {
+        self.candidates(objects, "").filter(|entry| self.has_labels(entry))
+    }
+
     /// All that is selected among the `objects` of a revision.
     pub fn snapshot(&self, revision: u64, objects: &Objects) -> Snapshot {
-        let entries = self.candidates(objects, "").filter(|entry| self.has_labels(entry)).cloned().collect();
-        Snapshot { revision, entries, next: None }
+        Snapshot { revision, entries: self.of(objects).cloned().collect(), next: None }
+    }
+
+    /// Goes by a sample, since to try a selector on every object would take as long as a short list does.
+    pub fn is_large(&self, objects: &Objects, part: &Part) -> bool {
+        let sample = self.candidates(objects, "").take(4 * LARGE);
+        part.limit.is_none_or(|limit| limit >= LARGE) && sample.filter(|it| self.has_labels(it)).nth(LARGE).is_some()
     }
 }

@@ -9,11 +9,9 @@ use apps_machinery::ApiError;
 use super::Call;
 use super::recent::Question;
 use super::selection::Selection;
-use crate::cache::{Entry, Objects};
+use crate::cache::Entry;
 use crate::host::Part;
 
-/// From this many objects on, proving them current costs the host much more than telling its revision.
-const LARGE: usize = 250;
 /// A host with no other writes tells its revision at once. A busy one takes up to 100 ms, and has moved on anyway.
 const REVISION_WAIT: Duration = Duration::from_millis(5);
 
@@ -56,7 +54,7 @@ impl Call {
             Freshness::NotOlderThan(oldest) => oldest,
             Freshness::Consistent => 0,
         };
-        let snapshot = match is_large(selection, &objects, part) {
+        let snapshot = match selection.is_large(&objects, part) {
             true => self.large_snapshot(selection, part).await?,
             false => self.prove(selection, None, part).await?,
         };
@@ -99,10 +97,4 @@ impl Call {
         recent.keep(whole, &snapshot).await;
         Some(snapshot)
     }
-}
-
-/// Goes by a sample, since to try a selector on every object would take as long as a short list does.
-fn is_large(selection: &Selection, objects: &Objects, part: &Part) -> bool {
-    let sample = selection.candidates(objects, "").take(4 * LARGE);
-    part.limit.is_none_or(|limit| limit >= LARGE) && sample.filter(|it| selection.has_labels(it)).nth(LARGE).is_some()
 }

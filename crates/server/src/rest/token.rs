@@ -4,6 +4,7 @@ use apps_machinery::ApiError;
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use serde::{Deserialize, Serialize};
 
+use super::snapshot::Freshness;
 use crate::reply::to_json;
 
 /// Where a list goes on.
@@ -26,6 +27,10 @@ impl Token {
 
     pub fn encode(&self) -> String {
         BASE64_URL_SAFE_NO_PAD.encode(to_json(self))
+    }
+
+    pub fn freshness(&self) -> Freshness {
+        self.revision.map_or(Freshness::Consistent, Freshness::Exact)
     }
 
     pub fn expired(&self) -> ApiError {
