@@ -40,8 +40,8 @@ mod tests {
 
     #[tokio::test]
     async fn frames_of_tasks_that_are_ready_go_in_one_write_and_all_arrives_before_the_end() {
-        let ((ours, mut theirs), mut writes) = (io::duplex(4 * BATCH), Vec::new());
-        let (stream, send) = batched(InspectWriter::new(ours, |written| writes.push(written.len())));
+        let ((ours, mut theirs), (note, writes)) = (io::duplex(4 * BATCH), std::sync::mpsc::channel());
+        let (stream, send) = batched(InspectWriter::new(ours, move |written| note.send(written.len()).unwrap()));
         let stream = Arc::new(tokio::sync::Mutex::new(stream));
         let write = |frame: Vec<u8>| {
             let stream = stream.clone();
@@ -60,6 +60,6 @@ mod tests {
         let mut received = Vec::new();
         theirs.read_to_end(&mut received).await.unwrap();
         assert_eq!(received, Vec::from_iter((0..20).flat_map(|index| [index; 10]).chain(vec![20; 3 * BATCH])));
-        assert!(writes[0] >= 200, "{writes:?}");
+        assert!(writes.recv().unwrap() >= 200);
     }
 }

@@ -74,21 +74,21 @@ fn a_token_that_was_tampered_with_is_refused_or_stays_in_its_namespace() {
     };
 
     // No replica has this revision, so the host is asked.
-    json_patch::merge(&mut token, &json!({"rv": 1, "after": ""}));
+    json_patch::merge(&mut token, &json!({"rv": 1, "after": "a"}));
     let items = go_on(&token).ok()["items"].take();
     assert_eq!(Vec::from_iter(items.as_array().unwrap().iter().map(|it| &it["metadata"]["namespace"])), [&mine; 2]);
-    for host in ["nonsense", "x&labelSelector=", "\r\n"] {
-        token["host"] = host.into();
+    for from in ["nonsense", "x&labelSelector=", "\r\n"] {
+        token["from"] = from.into();
         assert!(
             go_on(&token).expect(400)["message"].as_str().unwrap().starts_with("invalid continue token"),
-            "{host:?}"
+            "{from:?}"
         );
     }
 }
 
 /// On a cluster of its own, to count what kube-apiserver lists.
 #[test]
-fn the_host_proves_only_the_pages_that_are_read_and_one_ahead() {
+fn the_host_proves_only_the_pages_that_are_read_and_a_few_ahead() {
     let cluster = Cluster::options().replicas(2).start();
     let (kind, admin) = (cluster.define(&definition("Page", &Value::Null)), &cluster.admin);
     let collection = kind.collection(&cluster.namespace());
@@ -118,5 +118,5 @@ fn the_host_proves_only_the_pages_that_are_read_and_one_ahead() {
     let second = cluster.replicas[1].admin.get(&format!("{collection}?limit=5&continue={token}")).ok();
     assert_eq!(second["items"][0]["metadata"]["name"], "n05");
     assert_eq!(second["metadata"]["remainingItemCount"], 90);
-    assert!(listed() - before <= 15.0);
+    assert!(listed() - before <= 20.0);
 }

@@ -5,7 +5,7 @@ use futures::{Stream, StreamExt, TryStreamExt};
 use http::Method;
 use http_body_util::BodyExt;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ListMeta;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use tokio_util::codec::{AnyDelimiterCodec, FramedRead};
 use tokio_util::io::StreamReader;
@@ -29,7 +29,7 @@ pub struct Scope {
 }
 
 /// A stretch of the host's list.
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Part {
     /// The host's continue token, unless it starts at the beginning.
     pub from: Option<String>,

@@ -7,6 +7,7 @@ mod delete;
 mod edit;
 mod get;
 mod list;
+mod pages;
 mod present;
 mod proof;
 mod recent;

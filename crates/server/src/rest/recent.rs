@@ -109,6 +109,7 @@ impl Recent {
 
 #[cfg(test)]
 mod tests {
+    use futures::future::join_all;
     use futures::poll;
     use tokio::sync::oneshot;
 
@@ -126,9 +127,10 @@ mod tests {
         assert!(poll!(&mut first).is_pending());
 
         let late = |answer| recent.share(question.clone(), Instant::now(), async { answer });
-        let others = [late(Err(ApiError::unavailable("down"))), late(at(2)), late(at(3))];
+        let mut others = join_all([late(Err(ApiError::unavailable("down"))), late(at(2)), late(at(3))]);
+        assert!(poll!(&mut others).is_pending());
         assert!(finish.send(at(1)).is_ok());
-        let (first, others) = tokio::join!(first, futures::future::join_all(others));
+        let (first, others) = tokio::join!(first, others);
         let revisions: Vec<_> = [first].into_iter().chain(others).map(|it| it.ok().map(|it| it.revision)).collect();
         assert_eq!(revisions, [Some(1), None, Some(2), Some(2)]);
     }

@@ -4,7 +4,7 @@ use apps_machinery::ApiError;
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use serde::{Deserialize, Serialize};
 
-use super::snapshot::Freshness;
+use crate::host::Part;
 use crate::reply::to_json;
 
 /// Where a list goes on.
@@ -15,9 +15,9 @@ pub struct Token {
     pub revision: Option<u64>,
     /// The key of the last object sent.
     pub after: String,
-    /// The host's own token, for that place in its list or an earlier one.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub host: Option<String>,
+    /// The part of the host's list that has the next object.
+    #[serde(flatten)]
+    pub part: Part,
 }
 
 impl Token {
@@ -27,10 +27,6 @@ impl Token {
 
     pub fn encode(&self) -> String {
         BASE64_URL_SAFE_NO_PAD.encode(to_json(self))
-    }
-
-    pub fn freshness(&self) -> Freshness {
-        self.revision.map_or(Freshness::Consistent, Freshness::Exact)
     }
 
     pub fn expired(&self) -> ApiError {
