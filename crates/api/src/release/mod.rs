@@ -58,7 +58,7 @@ impl Release {
 
     /// Drops the release's own managedFields, unless they are needed to tell who suspended it. They are as large as
     /// the values, and the host keeps them when a write has none.
-    pub fn trimmed(mut self) -> Self {
+    fn trimmed(mut self) -> Self {
         if !self.is_suspended() {
             self.metadata.managed_fields = None;
         }

@@ -1,7 +1,8 @@
 //! Lists and watches of HelmReleases.
 
 use apps_api::Release;
-use futures::{Stream, StreamExt, TryStreamExt};
+use futures::future::OptionFuture;
+use futures::{FutureExt, Stream, StreamExt, TryStreamExt};
 use http::Method;
 use http_body_util::BodyExt;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ListMeta;
@@ -89,39 +90,36 @@ impl Host {
         part: &Part,
         mut visit: impl FnMut(Release),
     ) -> Result<End, HostError> {
+        #[derive(Deserialize)]
+        struct Page<'a> {
+            metadata: ListMeta,
+            #[serde(borrow)]
+            items: Vec<&'a RawValue>,
+        }
+        let fetch = |from, wanted: usize| {
+            let query = self.list_query(scope, at, &Part { from, limit: Some(wanted.min(PAGE)) });
+            self.fetch(Method::GET, url(&scope.namespace, "", &query), JSON, Vec::new())
+        };
         let mut wanted = part.limit.unwrap_or(usize::MAX);
-        let (mut releases, mut end) = self.page(scope, at, part.from.clone(), wanted).await?;
-        while end.next.is_some() && releases.len() < wanted {
-            wanted -= releases.len();
+        let mut body = fetch(part.from.clone(), wanted).await?;
+        loop {
+            let Page { metadata, items } = serde_json::from_slice(&body).map_err(HostError::failed)?;
+            let end = End::of(metadata)?;
+            wanted = wanted.saturating_sub(items.len());
             // The host prepares the next page meanwhile. Yielding lets the request go out.
+            let next = OptionFuture::from((end.next.is_some() && wanted > 0).then(|| fetch(end.next.clone(), wanted)));
             let visit_all = async {
-                for release in releases {
-                    visit(release.trimmed());
+                for item in items {
+                    visit(Release::parse(item.get().as_bytes()).map_err(HostError::failed)?);
                     tokio::task::yield_now().await;
                 }
+                Ok(())
             };
-            (releases, end) = tokio::join!(self.page(scope, at, end.next, wanted), visit_all).0?;
+            match tokio::try_join!(next.map(Option::transpose), visit_all)? {
+                (Some(next), ()) => body = next,
+                (None, ()) => return Ok(end),
+            }
         }
-        releases.into_iter().map(Release::trimmed).for_each(visit);
-        Ok(end)
-    }
-
-    async fn page(
-        &self,
-        scope: &Scope,
-        at: Option<u64>,
-        from: Option<String>,
-        wanted: usize,
-    ) -> Result<(Vec<Release>, End), HostError> {
-        #[derive(Deserialize)]
-        struct Page {
-            metadata: ListMeta,
-            items: Vec<Release>,
-        }
-        let query = self.list_query(scope, at, &Part { from, limit: Some(wanted.min(PAGE)) });
-        let body = self.fetch(Method::GET, url(&scope.namespace, "", &query), JSON, Vec::new()).await?;
-        let Page { metadata, items } = serde_json::from_slice(&body).map_err(HostError::failed)?;
-        Ok((items, End::of(metadata)?))
     }
 
     /// The changes to all releases of our group after a revision, until the host ends the watch.
