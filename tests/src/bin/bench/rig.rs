@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use apps_tests::{Client, Cluster, Kind, Reply, corpus, crd_schema, definition, wait_until};
+use apps_tests::{Client, Cluster, Kind, Reply, corpus, crd_schema, definition, repository, wait_until};
 use serde_json::{Value, json};
 
 use crate::report::{self, seconds};
@@ -27,6 +27,9 @@ pub struct Rig {
 impl Rig {
     pub fn start(objects: usize, rounds: usize) -> Self {
         let cluster = Cluster::start();
+        // As in an installation, every write to a release passes the chart's admission policy.
+        let guard = ["template", "--set=releases.useFluxRights=true", "--show-only=templates/guard.yaml"];
+        cluster.apply_yaml(&cluster.helm(&guard).args(&[repository().join("charts/apps-apiserver")]).ok());
         let postgres = match corpus::configured() {
             Some(_) => {
                 cluster.define_all(&corpus::definitions());
