@@ -83,8 +83,7 @@ async fn connection(server: Arc<Server>, stream: TcpStream, tls: TlsAcceptor, st
         .initial_connection_window_size(32 << 20);
 
     let service = stack.map_request(move |http| request::Request::new(http, peer.clone()));
-    let (stream, send) = batch::batched(stream);
-    let serve = async {
+    let serve = async |stream| {
         let mut served = pin!(builder.serve_connection(TokioIo::new(stream), TowerToHyperService::new(service)));
         if let Some(outcome) = server.draining.run_until_cancelled(served.as_mut()).await {
             return outcome;
@@ -92,6 +91,5 @@ async fn connection(server: Arc<Server>, stream: TcpStream, tls: TlsAcceptor, st
         served.as_mut().graceful_shutdown();
         served.await
     };
-    let (served, sent) = tokio::join!(serve, tokio::spawn(send));
-    served.and(Ok(sent??))
+    batch::batched(stream, serve).await
 }
