@@ -41,6 +41,7 @@ struct Server {
     definitions: catalog::Definitions,
     cache: cache::Cache,
     recent: rest::Recent,
+    turns: rest::Turns,
     metrics: metrics::Metrics,
     /// Cancelled at SIGTERM, when readiness drops.
     terminating: CancellationToken,
@@ -102,6 +103,7 @@ pub async fn run(config: Config) -> anyhow::Result<()> {
         definitions: catalog::Definitions::new(host.client(), &config.settings),
         cache: cache::Cache::new(layout),
         recent: rest::Recent::default(),
+        turns: rest::Turns::default(),
         metrics,
         terminating: CancellationToken::new(),
         draining: CancellationToken::new(),
@@ -113,8 +115,9 @@ pub async fn run(config: Config) -> anyhow::Result<()> {
     tasks.spawn(certificate.clone().keep_fresh());
     tasks.spawn(auth::follow_trust(server.clone()));
     // Compiling would hold up a worker's requests. On one thread, what it leaves also lies close together in memory.
-    let definitions = catalog::follow_definitions(server.clone());
-    tasks.spawn_blocking(|| Handle::current().block_on(definitions));
+    let served = CancellationToken::new();
+    let definitions = served.clone().run_until_cancelled_owned(catalog::follow_definitions(server.clone()));
+    tasks.spawn_blocking(|| Handle::current().block_on(definitions).unwrap_or_default());
     tasks.spawn(cache::follow_releases(server.clone()));
     tasks.spawn(controller::announce_changes(server.clone()));
     tasks.spawn(controller::reconcile_definitions(server.clone()));
@@ -135,5 +138,9 @@ pub async fn run(config: Config) -> anyhow::Result<()> {
         _ = interrupt.recv() => {}
     }
     server.draining.cancel();
-    Ok(serving.await?)
+    serving.await?;
+    // A thread cannot be aborted, and its timers would panic once the runtime is gone.
+    served.cancel();
+    tasks.shutdown().await;
+    Ok(())
 }

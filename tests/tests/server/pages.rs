@@ -77,12 +77,12 @@ fn a_token_that_was_tampered_with_is_refused_or_stays_in_its_namespace() {
     json_patch::merge(&mut token, &json!({"rv": 1, "after": "a"}));
     let items = go_on(&token).ok()["items"].take();
     assert_eq!(Vec::from_iter(items.as_array().unwrap().iter().map(|it| &it["metadata"]["namespace"])), [&mine; 2]);
-    for from in ["nonsense", "x&labelSelector=", "\r\n"] {
-        token["from"] = from.into();
-        assert!(
-            go_on(&token).expect(400)["message"].as_str().unwrap().starts_with("invalid continue token"),
-            "{from:?}"
-        );
+    let forgeries = ["nonsense", "x&labelSelector=", "\r\n"].map(|from| json!({"from": from}));
+    for forgery in forgeries.into_iter().chain([json!({"limit": 0}), json!({"rv": 0, "from": null})]) {
+        let mut token = token.clone();
+        json_patch::merge(&mut token, &forgery);
+        let refusal = go_on(&token).expect(400);
+        assert!(refusal["message"].as_str().unwrap().starts_with("invalid continue token"), "{forgery}: {refusal}");
     }
 }
 

@@ -26,7 +26,12 @@ pub async fn follow_releases(server: Arc<Server>) {
         let started = Instant::now();
         let outcome = match step {
             Step::List => list(&server).await,
-            Step::Watch => tokio::join!(watch(&server), server.host.learn_version()).0,
+            Step::Watch => {
+                // An upgrade of the host ends the watch.
+                let asking = server.clone();
+                tokio::spawn(async move { asking.host.learn_version().await });
+                watch(&server).await
+            }
         };
         if started.elapsed() > Duration::from_secs(10) {
             backoff = Backoff::default();

@@ -1,4 +1,4 @@
-//! Limits on what is in flight, for each flow and in all. Health, discovery and OpenAPI are exempt: they cost nothing,
+//! Limits on what is in flight, for each flow and in all. Health, discovery and OpenAPI are exempt: they cost little,
 //! and the cluster marks the whole group unavailable when they fail.
 
 use std::collections::HashMap;
@@ -27,8 +27,9 @@ const MAX_WAIT: Duration = Duration::from_secs(10);
 /// The limits of one flow. A flow is a user, or all the service accounts of one namespace, since a tenant can make any
 /// number of those.
 const FLOW: Quota =
-    Quota { requests: 32, admitted: 256, body_bytes: MAX_BODY + (1 << 20), light: 2 << 20, watches: 2500 };
-const TOTAL: Quota = Quota { requests: 256, admitted: 2048, body_bytes: 16 << 20, light: 8 << 20, watches: 20_000 };
+    Quota { requests: 32, admitted: 256, body_bytes: MAX_BODY + (1 << 20), light: 2 << 20, watches: 2500, ahead: 4 };
+const TOTAL: Quota =
+    Quota { requests: 256, admitted: 2048, body_bytes: 16 << 20, light: 8 << 20, watches: 20_000, ahead: 16 };
 /// The weight of the heavy requests being served, for one flow and in all. One that weighs more runs alone.
 const HEAVY_AT_ONCE: usize = 8 << 20;
 
@@ -42,6 +43,8 @@ struct Quota {
     /// The weight of the requests being served that are not heavy.
     light: usize,
     watches: usize,
+    /// Proofs of pages that no request has asked for yet.
+    ahead: usize,
 }
 
 struct Pool {
@@ -51,6 +54,7 @@ struct Pool {
     light: Arc<Semaphore>,
     heavy: Arc<Semaphore>,
     watches: Arc<Semaphore>,
+    ahead: Arc<Semaphore>,
 }
 
 pub struct Limits {
@@ -74,6 +78,7 @@ impl Pool {
             light: semaphore(quota.light),
             heavy: semaphore(HEAVY_AT_ONCE),
             watches: semaphore(quota.watches),
+            ahead: semaphore(quota.ahead),
         })
     }
 }
@@ -104,6 +109,11 @@ impl Limits {
             Some(ticket)
         };
         in_time(wait).await
+    }
+
+    /// A place for work ahead of a user's next request, if one is free.
+    pub fn ahead(&self, username: &str) -> Option<Ticket> {
+        self.ticket(username).take(|pool| &pool.ahead)
     }
 
     fn ticket(&self, username: &str) -> Ticket {
@@ -180,4 +190,18 @@ pub async fn limit(server: Arc<Server>, request: Request, next: Next) -> Outcome
         };
         body.map_frame(hold).boxed_unsync()
     }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_tenant_cannot_take_all_the_places_for_work_ahead() {
+        let limits = Limits::default();
+        let taken = Vec::from_iter((0..100).filter_map(|_| limits.ahead("greedy")));
+        assert_eq!((taken.len(), limits.ahead("other").is_some()), (FLOW.ahead, true));
+        drop(taken);
+        assert!(limits.ahead("greedy").is_some());
+    }
 }

@@ -42,7 +42,7 @@ impl Part {
 }
 
 /// What the host says of a part, beside its items.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct End {
     pub revision: u64,
     /// The token for the next part, if a limit may have left some out.

@@ -21,7 +21,10 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Status;
 use kube::client::ConfigExt;
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::runtime::{WatchStreamExt, watcher};
+#[cfg(test)]
+pub use lists::End;
 pub use lists::{Part, Scope, WatchEvent};
+pub use metadata::Versions;
 use serde::de::DeserializeOwned;
 use tower::{BoxError, ServiceBuilder};
 

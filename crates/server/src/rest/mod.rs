@@ -16,6 +16,7 @@ mod selection;
 mod snapshot;
 mod store;
 mod token;
+mod turns;
 mod watch;
 mod weight;
 mod write;
@@ -25,6 +26,7 @@ use std::sync::Arc;
 use apps_machinery::ApiError;
 use apps_machinery::text::quote;
 pub use recent::Recent;
+pub use turns::Turns;
 
 use crate::Server;
 use crate::catalog::Served;

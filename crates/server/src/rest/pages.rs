@@ -1,5 +1,5 @@
-//! Cutting a list into pages, and the host's list into the parts that prove them. A first page costs no more than its
-//! own proof. Once the client goes on, the parts grow, and each is proved while it reads the one before.
+//! Cutting a list into pages, and the host's list into the parts that prove them. A first page waits only for its own
+//! proof, as a rule. Later parts grow, and each is proved while the client reads the one before.
 
 use std::sync::Arc;
 
@@ -11,6 +11,7 @@ use super::selection::Selection;
 use super::snapshot::{Freshness, Snapshot};
 use super::token::Token;
 use crate::cache::Entry;
+use crate::filters::Ticket;
 use crate::host::Part;
 
 /// Up to this many objects beyond a part are proved with it, which costs less than another request to the host.
@@ -43,17 +44,21 @@ impl Pages {
         let mut snapshot = call.snapshot(selection, freshness, &part).await?;
         // The host selects more than we do where a selector cannot be put in its terms, and a client can change its limit.
         if snapshot.next.is_some() && snapshot.after(&token.after).len() < self.limit {
-            snapshot = call.snapshot(selection, freshness, &Part { limit: None, ..part.clone() }).await?;
+            part.limit = None;
+            snapshot = call.snapshot(selection, freshness, &part).await?;
         }
-        part.limit = part.limit.filter(|_| snapshot.next.is_some());
 
         let following = self.following(&part, &snapshot);
-        if let Some(following) = following.clone().filter(|_| !is_first || self.limit > SMALL_PAGE) {
-            tokio::spawn(self.clone().prove_ahead(snapshot.revision, following));
+        if let Some(following) = following.clone().filter(|_| !is_first || self.limit > SMALL_PAGE)
+            && let Some(ticket) = call.server.limits.ahead(call.context.username())
+        {
+            tokio::spawn(self.clone().prove_ahead(snapshot.revision, following, ticket));
         }
         let rest = snapshot.after(&token.after);
         let (entries, later) = rest.split_at(self.limit.min(rest.len()));
-        if !later.is_empty() {
+        // One at an exact revision is kept already.
+        if !later.is_empty() && !matches!(freshness, Freshness::Exact(_)) {
+            part.limit = part.limit.filter(|_| snapshot.next.is_some());
             call.server.recent.keep(Question::new(selection, &part), &snapshot).await;
         }
         let next = entries.last().zip(if later.is_empty() { following } else { Some(part) });
@@ -62,7 +67,7 @@ impl Pages {
         Ok(Page { entries: entries.to_vec(), next, snapshot })
     }
 
-    /// How many objects follow a key. Past the end of the snapshot that is the cache's word, and labels are not looked at.
+    /// How many objects follow a key. Unless the snapshot runs to the end, that is the cache's word, whatever their labels.
     pub fn remaining(&self, snapshot: &Snapshot, after: &str) -> usize {
         match snapshot.next {
             Some(_) => self.count_cached(snapshot.revision, after, usize::MAX),
@@ -93,7 +98,7 @@ impl Pages {
         self.selection.candidates(&objects, after).take(most).count()
     }
 
-    async fn prove_ahead(self, revision: u64, part: Part) {
+    async fn prove_ahead(self, revision: u64, part: Part, _held: Ticket) {
         let _the_request_meets_any_failure_anew =
             self.call.snapshot(&self.selection, Freshness::Exact(revision), &part).await;
     }

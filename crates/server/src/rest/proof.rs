@@ -5,11 +5,13 @@ use std::sync::Arc;
 
 use apps_machinery::ApiError;
 
-use super::Call;
+use super::recent::Question;
 use super::selection::Selection;
 use super::snapshot::Snapshot;
+use super::turns::Need;
+use super::{Call, token};
 use crate::cache::{self, Entry};
-use crate::host::{HostError, Part, Scope};
+use crate::host::{HostError, Part, Scope, Versions};
 
 /// Under steady writes the cache is always a few objects behind, and that must not cost a list of them all.
 const FETCH_SINGLY: usize = 16;
@@ -17,25 +19,53 @@ const FETCH_SINGLY: usize = 16;
 const USUAL_BYTES: usize = 4 << 10;
 
 impl Call {
-    /// The selected objects in `part` of the host's list, now or at an exact revision.
-    pub(super) async fn prove(
+    /// The selected objects in `part` of the host's list now.
+    pub(super) async fn prove(&self, selection: &Selection, part: &Part) -> Result<Snapshot, ApiError> {
+        let versions = self.versions(selection, None, part).await.map_err(|error| self.retell(error, None, part))?;
+        self.resolve(selection, None, part, &versions).await
+    }
+
+    /// As [`Self::prove`], for what other requests are likely to want too, now or later.
+    pub(super) async fn prove_shared(
+        &self,
+        selection: &Selection,
+        need: Need,
+        part: &Part,
+    ) -> Result<Snapshot, ApiError> {
+        let (question, at) = (Question::new(selection, part), need.revision());
+        let versions = self.server.turns.share(question.clone(), need, self.versions(selection, at, part)).await;
+        let versions = versions.map_err(|error| self.retell(error, at, part))?;
+        let snapshot = self.resolve(selection, at, part, &versions).await?;
+        self.server.recent.keep(question, &snapshot).await;
+        Ok(snapshot)
+    }
+
+    async fn versions(&self, selection: &Selection, at: Option<u64>, part: &Part) -> Result<Versions, HostError> {
+        let expected = if self.host_has_snapshot() { self.expected(selection, part) } else { 0 };
+        self.server.host.versions_in_slices(&selection.scope(), at, part, expected).await
+    }
+
+    fn retell(&self, error: HostError, at: Option<u64>, part: &Part) -> ApiError {
+        match (error.code(), at) {
+            (Some(400), _) if part.from.is_some() => token::invalid("the host cluster does not know it"),
+            (Some(410), _) => ApiError::expired("The resourceVersion for the provided list is too old."),
+            (Some(504), Some(asked)) => ApiError::too_large_resource_version(asked, self.server.cache.revision()),
+            _ => error.retell(&self.kind, ""),
+        }
+    }
+
+    /// The objects at these versions: from the cache, or else from the host.
+    async fn resolve(
         &self,
         selection: &Selection,
         at: Option<u64>,
         part: &Part,
+        versions: &Versions,
     ) -> Result<Snapshot, ApiError> {
         let (server, kind, scope) = (&self.server, &self.kind, selection.scope());
-        let retell = |error: HostError| match (error.code(), at) {
-            (Some(400), _) if part.from.is_some() => super::token::invalid("the host cluster does not know it"),
-            (Some(410), _) => ApiError::expired("The resourceVersion for the provided list is too old."),
-            (Some(504), Some(asked)) => ApiError::too_large_resource_version(asked, server.cache.revision()),
-            _ => error.retell(kind, ""),
-        };
-        let expected = if self.host_has_snapshot() { self.expected(selection, part) } else { 0 };
-        let versions = server.host.versions_in_slices(&scope, at, part, expected).await.map_err(retell)?;
         let (objects, _) = server.cache.near(&kind.resource.kind, versions.end.revision);
         let (mut entries, mut stale, mut bytes_in_all, mut bytes_stale) = (Vec::new(), Vec::new(), 0, 0);
-        for version in versions.items {
+        for version in &versions.items {
             let cached = objects.get(&cache::key(&version.namespace, &version.name));
             let bytes = cached.map_or(USUAL_BYTES, |entry| entry.json().len());
             bytes_in_all += bytes;
@@ -43,17 +73,18 @@ impl Call {
                 Some(entry) => entries.push(entry.clone()),
                 None => {
                     bytes_stale += bytes;
-                    stale.push(Scope { namespace: version.namespace, release_name: version.name, ..scope.clone() });
+                    let (namespace, release_name) = (version.namespace.clone(), version.name.clone());
+                    stale.push(Scope { namespace, release_name, ..scope.clone() });
                 }
             }
         }
 
-        let mut end = versions.end;
+        let mut end = versions.end.clone();
         if stale.len() > FETCH_SINGLY || !self.add_singly(&stale, end.revision, bytes_stale, &mut entries).await? {
             let _memory = self.room_to_read(bytes_in_all).await?;
             entries.clear();
             let add = |release| entries.push(server.cache.entry(&release));
-            end = server.host.list(&scope, at, part, add).await.map_err(retell)?;
+            end = server.host.list(&scope, at, part, add).await.map_err(|error| self.retell(error, at, part))?;
         }
         entries.retain(|entry| selection.matches(entry));
         entries.sort_by(|left, right| left.key.cmp(&right.key));

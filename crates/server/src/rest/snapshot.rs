@@ -9,6 +9,7 @@ use apps_machinery::ApiError;
 use super::Call;
 use super::recent::Question;
 use super::selection::Selection;
+use super::turns::Need;
 use crate::cache::Entry;
 use crate::host::Part;
 
@@ -56,7 +57,7 @@ impl Call {
         };
         let snapshot = match selection.is_large(&objects, part) {
             true => self.large_snapshot(selection, part).await?,
-            false => self.prove(selection, None, part).await?,
+            false => self.prove(selection, part).await?,
         };
         if snapshot.revision < oldest {
             return Err(ApiError::too_large_resource_version(oldest, snapshot.revision));
@@ -65,11 +66,10 @@ impl Call {
     }
 
     async fn snapshot_at(&self, selection: &Selection, revision: u64, part: &Part) -> Result<Snapshot, ApiError> {
-        if let Some(known) = self.known(selection, revision, part).await {
-            return Ok(known);
+        match self.known(selection, revision, part).await {
+            Some(known) => Ok(known),
+            None => self.prove_shared(selection, Need::At(revision), part).await,
         }
-        let proof = Box::pin(self.prove(selection, Some(revision), part));
-        self.server.recent.get_or_prove(Question::new(selection, part), revision, proof).await
     }
 
     async fn large_snapshot(&self, selection: &Selection, part: &Part) -> Result<Snapshot, ApiError> {
@@ -81,7 +81,7 @@ impl Call {
         {
             return Ok(known);
         }
-        self.server.recent.share(Question::new(selection, part), arrived, self.prove(selection, None, part)).await
+        self.prove_shared(selection, Need::AskedAfter(arrived), part).await
     }
 
     /// The snapshot at a revision, if we have it without asking the host.

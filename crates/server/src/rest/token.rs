@@ -22,7 +22,13 @@ pub struct Token {
 
 impl Token {
     pub fn decode(text: &str) -> Result<Self, ApiError> {
-        serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(text).map_err(invalid)?).map_err(invalid)
+        let token: Self =
+            serde_json::from_slice(&BASE64_URL_SAFE_NO_PAD.decode(text).map_err(invalid)?).map_err(invalid)?;
+        // To the host, these would mean any revision and no limit.
+        if token.revision == Some(0) || token.part.limit == Some(0) {
+            return Err(invalid("a number in it is 0"));
+        }
+        Ok(token)
     }
 
     pub fn encode(&self) -> String {
