@@ -23,6 +23,9 @@ struct Args {
     /// How many turns each side gets in each case.
     #[arg(long, default_value_t = 5)]
     rounds: usize,
+    /// How many long lists make a turn.
+    #[arg(long, default_value_t = 5)]
+    runs: usize,
     /// The parts to run. The default is all.
     #[arg(long, value_delimiter = ',')]
     only: Vec<Part>,
@@ -46,7 +49,7 @@ enum Part {
 
 fn main() {
     let args = Args::parse();
-    let rig = Rig::start(args.objects, args.rounds);
+    let rig = Rig::start(args.objects, args.rounds, args.runs);
     let parts = [
         (Part::Lists, reads::lists as fn(&Rig)),
         (Part::Gets, reads::gets),

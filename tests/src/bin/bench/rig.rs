@@ -8,8 +8,6 @@ use serde_json::{Value, json};
 
 use crate::report::{self, seconds};
 
-const RUNS: usize = 5;
-
 /// A native kind, and ours with the same schema.
 pub type Sides = [Kind; 2];
 
@@ -20,12 +18,13 @@ pub struct Rig {
     pub namespace: String,
     pub objects: usize,
     pub rounds: usize,
+    runs: usize,
     /// The server's resident KiB before there were objects.
     pub resident_when_empty: f64,
 }
 
 impl Rig {
-    pub fn start(objects: usize, rounds: usize) -> Self {
+    pub fn start(objects: usize, rounds: usize, runs: usize) -> Self {
         let cluster = Cluster::start();
         // As in an installation, every write to a release passes the chart's admission policy.
         let guard = ["template", "--set=releases.useFluxRights=true", "--show-only=templates/guard.yaml"];
@@ -52,7 +51,7 @@ impl Rig {
             watches.and_then(|count| count.parse::<f64>().ok()).is_some_and(|count| count >= kinds as f64)
         });
         let resident_when_empty = report::resident_at_rest(cluster.replicas[0].pid());
-        let rig = Self { namespace: cluster.namespace(), cluster, sides, objects, rounds, resident_when_empty };
+        let rig = Self { namespace: cluster.namespace(), cluster, sides, objects, rounds, runs, resident_when_empty };
         eprintln!("creating {objects} objects on each side");
         rig.fill(&rig.sides, objects, |index| (rig.namespace.clone(), database(index)));
         rig
@@ -100,7 +99,7 @@ impl Rig {
     /// As [`Self::compare`], for the median of a few runs of `measure`. kube-apiserver collects garbage about once in four
     /// long lists, and with one in each turn that would always fall on the same side.
     pub fn compare_runs(&self, case: &str, sides: &Sides, measure: impl Fn(&Kind) -> f64) {
-        self.compare(case, sides, |kind| report::median((0..RUNS).map(|_| measure(kind))));
+        self.compare(case, sides, |kind| report::median((0..self.runs).map(|_| measure(kind))));
     }
 
     /// As [`Self::compare`], for the median of many requests, one at a time.
