@@ -18,8 +18,6 @@ use crate::host::Part;
 const FEW: usize = 32;
 /// A client that asks for larger pages reads them all, as a rule.
 const SMALL_PAGE: usize = 100;
-/// Parts grow until they make as many slices as the host is asked for at once.
-const LONG_PART: usize = 2000;
 
 #[derive(Clone)]
 pub struct Pages {
@@ -83,11 +81,11 @@ impl Pages {
         Part { from: None, limit: (is_worth_it && is_long()).then_some(self.limit) }
     }
 
-    /// The part after `part`, of whole pages.
+    /// The part after `part`, of whole pages. They double, since for each request the host goes over all that is left.
     fn following(&self, part: &Part, snapshot: &Snapshot) -> Option<Part> {
         let (from, last) = (snapshot.next.clone()?, snapshot.entries.last()?);
         let grown = if part.from.is_some() { snapshot.entries.len() * 2 } else { 0 };
-        let wanted = (grown.min(LONG_PART) / self.limit).max(1) * self.limit;
+        let wanted = (grown / self.limit).max(1) * self.limit;
         // At a limit that it reaches, the host says that more may follow if any release does, of whatever kind.
         let left = self.count_cached(snapshot.revision, &last.key, wanted + FEW + 1);
         Some(Part { from: Some(from), limit: Some(if left > wanted + FEW { wanted } else { left + FEW }) })

@@ -28,11 +28,11 @@ pub struct Recent(moka::future::Cache<(Question, u64), Snapshot>);
 impl Default for Recent {
     fn default() -> Self {
         // A snapshot keeps its versions alive after the cache has let go of them. As a rule it has not, so the largest
-        // still counts as a quarter of the room.
+        // counts as only an eighth of the room, and all the parts of one long list fit.
         let kibibytes = |(question, _): &(Question, u64), snapshot: &Snapshot| {
             let asked = question.selection.len() + question.part.from.as_ref().map_or(0, String::len);
             let bytes = asked + snapshot.entries.iter().map(|entry| entry.weight()).sum::<usize>();
-            (1 + bytes / 1024).min(ROOM_KIB / 4) as u32
+            (1 + bytes / 1024).min(ROOM_KIB / 8) as u32
         };
         let cache = moka::future::Cache::builder().eviction_policy(moka::policy::EvictionPolicy::lru());
         Self(cache.weigher(kibibytes).max_capacity(ROOM_KIB as u64).time_to_idle(Duration::from_secs(20)).build())
