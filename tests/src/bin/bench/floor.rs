@@ -3,10 +3,10 @@
 use apps_tests::Kind;
 use serde_json::json;
 
+use crate::reads::TABLE;
 use crate::report::{figure, figures, median, seconds, time};
 use crate::rig::{Rig, succeed};
 
-const VERSION: &str = "application/json;as=Table;v=v1;g=meta.k8s.io";
 const METADATA: &str = "application/vnd.kubernetes.protobuf;as=PartialObjectMetadataList;v=v1;g=meta.k8s.io";
 
 pub fn run(rig: &Rig) {
@@ -20,7 +20,7 @@ pub fn run(rig: &Rig) {
         succeed(&admin.get(&(rig.sides[1].path(&rig.namespace, "db-0") + "?resourceVersion=0")))
     });
     measure("the host's get of a release's version", count, &|_| {
-        admin.request("GET", &format!("{path}?includeObject=None")).header("Accept", VERSION).discard()
+        admin.request("GET", &format!("{path}?includeObject=None")).header("Accept", TABLE).discard()
     });
     measure(&format!("the host's list of the metadata of {} releases", rig.objects), rig.rounds, &|_| {
         admin.request("GET", &collection).header("Accept", METADATA).discard()

@@ -7,7 +7,7 @@ use apps_tests::{Client, Kind};
 use crate::report::{comparison, seconds};
 use crate::rig::{Rig, Sides, database, in_parallel, succeed};
 
-const TABLE: &str = "application/json;as=Table;v=v1;g=meta.k8s.io";
+pub const TABLE: &str = "application/json;as=Table;v=v1;g=meta.k8s.io";
 const METADATA: &str = "application/json;as=PartialObjectMetadataList;v=v1;g=meta.k8s.io";
 
 pub fn lists(rig: &Rig) {
