@@ -8,6 +8,7 @@ mod config;
 mod controller;
 mod filters;
 mod host;
+mod in_use;
 mod listener;
 mod metrics;
 mod reply;

@@ -1,18 +1,17 @@
 //! Limits on what is in flight, for each flow and in all. Health, discovery and OpenAPI are exempt: they cost little,
 //! and the cluster marks the whole group unavailable when they fail.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::time::Duration;
 
 use apps_machinery::ApiError;
 use http_body_util::BodyExt;
 use hyper::body::Body;
-use parking_lot::Mutex;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::Next;
 use crate::Server;
+use crate::in_use::InUse;
 use crate::reply::Outcome;
 use crate::request::{Request, Target, Verb};
 
@@ -59,7 +58,7 @@ struct Pool {
 
 pub struct Limits {
     total: Arc<Pool>,
-    flows: Mutex<HashMap<String, Weak<Pool>>>,
+    flows: InUse<String, Pool>,
 }
 
 /// A request's share of the pools, until it is dropped.
@@ -85,7 +84,7 @@ impl Pool {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { total: Pool::new(&TOTAL), flows: Mutex::default() }
+        Self { total: Pool::new(&TOTAL), flows: InUse::default() }
     }
 }
 
@@ -125,13 +124,7 @@ impl Limits {
             }
             _ => username,
         };
-        let mut flows = self.flows.lock();
-        let pool = flows.get(flow).and_then(Weak::upgrade).unwrap_or_else(|| {
-            let pool = Pool::new(&FLOW);
-            flows.retain(|_, pool| pool.strong_count() > 0);
-            flows.insert(flow.to_owned(), Arc::downgrade(&pool));
-            pool
-        });
+        let pool = self.flows.get_or(flow, || Pool::new(&FLOW));
         Ticket { permits: Vec::new(), pools: [pool, self.total.clone()] }
     }
 }

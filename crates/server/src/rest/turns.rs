@@ -1,11 +1,11 @@
 //! Taking turns to ask the host, so that requests that want the same list of versions share one answer.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::time::Instant;
 
 use super::recent::Question;
 use crate::host::{HostError, Versions};
+use crate::in_use::InUse;
 
 /// Which answers a request can take from another.
 #[derive(Clone, Copy)]
@@ -31,10 +31,10 @@ impl Need {
 
 /// Held while the host is asked. It keeps the last answer, and when that was asked for.
 type Turn = tokio::sync::Mutex<Option<(Instant, Arc<Versions>)>>;
-type Key = (Question, Option<u64>);
 
+/// By question, and by revision if one is asked for.
 #[derive(Default)]
-pub struct Turns(parking_lot::Mutex<HashMap<Key, Weak<Turn>>>);
+pub struct Turns(InUse<(Question, Option<u64>), Turn>);
 
 impl Turns {
     /// `ask` must wait for nothing but the host: other tenants wait for it. A failure is only its own request's.
@@ -44,23 +44,13 @@ impl Turns {
         need: Need,
         ask: impl Future<Output = Result<Versions, HostError>>,
     ) -> Result<Arc<Versions>, HostError> {
-        let turn = self.turn((question, need.revision()));
+        let turn = self.0.get_or(&(question, need.revision()), Arc::default);
         let mut last = turn.lock().await;
         if let Some((_, versions)) = last.as_ref().filter(|(asked, _)| need.takes(*asked)) {
             return Ok(versions.clone());
         }
         let asked = Instant::now();
         Ok(last.insert((asked, Arc::new(ask.await?))).1.clone())
-    }
-
-    fn turn(&self, key: Key) -> Arc<Turn> {
-        let mut turns = self.0.lock();
-        turns.retain(|_, turn| turn.strong_count() > 0);
-        turns.get(&key).and_then(Weak::upgrade).unwrap_or_else(|| {
-            let turn = Arc::default();
-            turns.insert(key, Arc::downgrade(&turn));
-            turn
-        })
     }
 }
 
