@@ -23,6 +23,9 @@ spec:
     - jsonPath: .status.conditions[?(@.type=="Established")].reason
       name: Reason
       type: string
+    - jsonPath: .status.conditions[?(@.type=="ChartReady")].status
+      name: ChartReady
+      type: string
     - jsonPath: .status.rollout.updated
       name: Updated
       type: integer
@@ -35,7 +38,10 @@ spec:
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
-    - jsonPath: .spec.release.chartRef.name
+    - jsonPath: .status.conditions[?(@.type=="Stalled")].message
+      name: Problem
+      type: string
+    - jsonPath: .status.chartSource.name
       name: Chart
       priority: 1
       type: string
@@ -55,7 +61,7 @@ spec:
                 description: The API that tenants see.
                 properties:
                   categories:
-                    description: Categories for kubectl. Every kind is also in "applications".
+                    description: Categories for kubectl. Every kind is also in "allapps".
                     items:
                       maxLength: 63
                       pattern: ^[a-z]([-a-z0-9]*[a-z0-9])?$
@@ -273,8 +279,52 @@ spec:
               release:
                 description: The HelmRelease that stores each object.
                 properties:
+                  chart:
+                    description: The chart's address. The server keeps the Flux sources for it.
+                    nullable: true
+                    properties:
+                      insecure:
+                        description: Whether the registry is reached without TLS.
+                        type: boolean
+                      name:
+                        description: The chart's name.
+                        maxLength: 250
+                        minLength: 1
+                        type: string
+                      repository:
+                        description: >-
+                          An oci:// address without the chart's name, or the http(s):// address of a Helm
+                          repository.
+                        maxLength: 2048
+                        pattern: ^(oci|https?)://.+$
+                        type: string
+                      secretRef:
+                        description: >-
+                          A Secret in the server's namespace with the credentials, as a Flux
+                          HelmRepository takes them.
+                        nullable: true
+                        properties:
+                          name:
+                            description: The Secret's name.
+                            maxLength: 253
+                            minLength: 1
+                            type: string
+                        required:
+                        - name
+                        type: object
+                      version:
+                        description: One exact version, such as 2.1.0.
+                        maxLength: 128
+                        minLength: 1
+                        type: string
+                    required:
+                    - name
+                    - repository
+                    - version
+                    type: object
                   chartRef:
-                    description: The Flux source of the chart.
+                    description: "Instead of chart: a Flux source that you keep."
+                    nullable: true
                     properties:
                       apiVersion:
                         description: The source's API version.
@@ -358,9 +408,10 @@ spec:
                     - null
                     nullable: true
                     type: string
-                required:
-                - chartRef
                 type: object
+                x-kubernetes-validations:
+                - message: set either chart or chartRef
+                  rule: has(self.chart) != has(self.chartRef)
               secrets:
                 description: Stored for other tools. The server does not read it.
                 type: object
@@ -377,8 +428,40 @@ spec:
             description: What the server reports on a definition.
             nullable: true
             properties:
+              chartSource:
+                description: The Flux source that new releases refer to, unless each has its own.
+                nullable: true
+                properties:
+                  apiVersion:
+                    description: The source's API version.
+                    nullable: true
+                    type: string
+                  kind:
+                    description: The source's kind.
+                    enum:
+                    - OCIRepository
+                    - HelmChart
+                    - ExternalArtifact
+                    type: string
+                  name:
+                    description: The source's name.
+                    maxLength: 253
+                    minLength: 1
+                    type: string
+                  namespace:
+                    description: The source's namespace. The default is the namespace of each object.
+                    maxLength: 63
+                    minLength: 1
+                    nullable: true
+                    type: string
+                required:
+                - kind
+                - name
+                type: object
               conditions:
-                description: Established, RolledOut and Terminating.
+                description: >-
+                  Established, ChartReady, RolledOut and Terminating; for kstatus also Stalled
+                  and Reconciling.
                 items:
                   description: >-
                     Condition contains details for one aspect of the current state of this API

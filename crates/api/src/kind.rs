@@ -8,10 +8,11 @@ use apps_schema::{Schema, SchemaError, Source};
 
 use crate::VERSION;
 use crate::definition::{ApplicationDefinition, ApplicationSpec, Problem, Reason};
+use crate::flags::Settings;
 use crate::policy::{self, Policies};
 use crate::presentation::{self, Scaling};
 use crate::release::Layout;
-use crate::settings::{self, ReleaseSettings, Settings};
+use crate::settings::ReleaseSettings;
 
 /// Helm's limit on a release's name.
 pub const MAX_RELEASE_NAME: usize = 53;
@@ -54,7 +55,7 @@ impl Kind {
             let scaling = Scaling::new(application).map_err(invalid)?;
             let release = ReleaseSettings::new(definition, settings, &Layout::new(&settings.group))?;
             let warnings = schema.warnings().iter().map(ToString::to_string);
-            let warnings = warnings.chain(settings::template_warnings(&definition.spec.release.template)).collect();
+            let warnings = warnings.chain(release.warnings(&definition.spec.release.template)).collect();
             Ok(Self { columns, scaling, warnings, ..Self::new(definition, settings, schema, Ok(release))? })
         };
         compiled().or_else(|problem| Self::broken(definition, settings, problem))

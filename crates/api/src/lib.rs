@@ -3,7 +3,9 @@
 //! Nothing here does I/O, so the server and `kubectl-appdef` reach the same verdict on the same input.
 
 pub mod application;
+pub mod chart;
 pub mod definition;
+mod flags;
 mod kind;
 mod mapping;
 pub mod policy;
@@ -15,10 +17,10 @@ mod verdict;
 
 pub use application::Application;
 pub use definition::ApplicationDefinition;
+pub use flags::Settings;
 pub use kind::{Kind, MAX_RELEASE_NAME};
 pub use presentation::Scaling;
 pub use release::{Layout, Release};
-pub use settings::Settings;
 pub use verdict::{Conformed, Rendered, strict_error};
 
 /// The one version of both the applications' group and the definitions' group.

@@ -6,8 +6,8 @@ use apps_machinery::names;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use crate::definition::{ApplicationDefinition, ChartRef, Problem, Reason, WaitStrategy};
-use crate::policy::Posture;
+use crate::definition::{ApplicationDefinition, Chart, ChartRef, Problem, Reason, WaitStrategy};
+use crate::flags::{Settings, duration};
 use crate::release::Layout;
 
 const INSTALL_TIMEOUT: &str = "release.cozystack.io/helm-install-timeout";
@@ -20,12 +20,16 @@ const REFUSED_IN_TEMPLATE: [(&str, &str); 6] = [
     ("releaseName", "all objects would share one Helm release"),
     ("storageNamespace", "objects of one name in different namespaces would share one Helm release"),
     ("values", "the values are the object's spec; use valuesFrom"),
-    ("chart", "the chart comes from release.chartRef"),
-    ("chartRef", "the chart comes from release.chartRef"),
+    ("chart", "the chart comes from release.chart or release.chartRef"),
+    ("chartRef", "the chart comes from release.chart or release.chartRef"),
     ("suspend", "Flux skips the uninstall of a suspended release"),
 ];
 
-/// The other fields of a HelmRelease's spec, as of helm-controller 1.6.
+/// Every namespace has this account, and it has no rights until someone grants them.
+const DEFAULT_ACCOUNT: &str = "default";
+const ACCOUNT: &str = "serviceAccountName";
+
+/// The other fields of a HelmRelease's spec, as of helm-controller 1.7.
 const TEMPLATE_FIELDS: [&str; 20] = [
     "commonMetadata",
     "dependsOn",
@@ -49,56 +53,16 @@ const TEMPLATE_FIELDS: [&str; 20] = [
     "waitStrategy",
 ];
 
-/// What the server's flags say about every kind. `kubectl-appdef` takes the same flags.
-#[derive(Clone, Debug, clap::Args)]
-pub struct Settings {
-    /// The API group of the applications.
-    #[arg(long, default_value = "apps.example.io", value_parser = group)]
-    pub group: String,
-    /// The API group of ApplicationDefinition.
-    #[arg(long, default_value = "example.io", value_parser = group)]
-    pub definitions_group: String,
-    /// A Secret in each tenant namespace whose values Flux merges under the object's.
-    #[arg(long, value_name = "NAME")]
-    pub values_from_secret: Option<String>,
-    /// The service account that Flux installs as, unless the definition names one.
-    #[arg(long, value_name = "NAME")]
-    pub default_service_account: Option<String>,
-    /// How strict the built-in policies are, unless the definition says.
-    #[arg(long, value_enum, default_value_t, value_name = "POSTURE")]
-    pub admission_posture: Posture,
-    /// How often Flux reconciles a release.
-    #[arg(long, default_value = "5m", value_parser = duration, value_name = "DURATION")]
-    pub helmrelease_interval: String,
-    /// How soon Flux retries a failed install or upgrade.
-    #[arg(long, default_value = "30s", value_parser = duration, value_name = "DURATION")]
-    pub helmrelease_retry_interval: String,
-    /// How long an install may take.
-    #[arg(long, default_value = "10m", value_parser = duration, value_name = "DURATION")]
-    pub helmrelease_install_timeout: String,
-    /// How long an upgrade may take.
-    #[arg(long, default_value = "10m", value_parser = duration, value_name = "DURATION")]
-    pub helmrelease_upgrade_timeout: String,
-    /// How many revisions Helm keeps; 0 keeps all.
-    #[arg(long, default_value_t = 5, value_name = "COUNT")]
-    pub helmrelease_max_history: u32,
-}
-
-impl Default for Settings {
-    fn default() -> Self {
-        use clap::{Args, Command, FromArgMatches};
-        Self::from_arg_matches(&Self::augment_args(Command::new("")).get_matches_from([""]))
-            .expect("every flag has a valid default")
-    }
-}
-
 /// What a definition says of its releases. The server's flags are no part of it: replicas with different flags would
 /// undo each other's rollouts, and a change of flags would ride in on an unrelated edit.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Declared {
-    /// Names the other two fields.
+    /// Names the labels and the spec.
     pub digest: String,
+    /// The chart behind the source in `spec`, if the server keeps that source.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub chart: Option<Chart>,
     /// The release's labels.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub labels: BTreeMap<String, String>,
@@ -120,12 +84,20 @@ impl ReleaseSettings {
         let invalid = |message| Reason::InvalidRelease.because(message);
         let labels = definition.spec.release.labels.clone();
         check_labels(&labels, layout).map_err(invalid)?;
-        let patch = definition_layers(definition).map_err(invalid)?.into_iter().fold(Value::Null, compose);
-        let declared =
-            Declared { digest: crate::digest(json!([labels, patch]).to_string().as_bytes()), labels, spec: patch };
+        let patch = definition_layers(definition, flags).map_err(invalid)?.into_iter().fold(Value::Null, compose);
+        let digest = crate::digest(json!([labels, patch]).to_string().as_bytes());
+        let declared = Declared { digest, chart: definition.spec.release.chart.clone(), labels, spec: patch };
 
         let mut spec = defaults(flags);
+        if definition.spec.application.values_schema.is_some() {
+            // We have judged the values by the chart's schema. Helm would refuse them all if that has a remote $ref.
+            let unchecked = json!({"disableSchemaValidation": true});
+            json_patch::merge(&mut spec, &json!({"install": unchecked, "upgrade": unchecked}));
+        }
         json_patch::merge(&mut spec, &declared.spec);
+        if spec[ACCOUNT].as_str().is_none_or(str::is_empty) {
+            json_patch::merge(&mut spec, &json!({ACCOUNT: fallback_account(flags, &declared.spec)}));
+        }
         // Flux's CRD refuses a retry interval beside any other strategy.
         for action in ["install", "upgrade"] {
             if let Some(Value::Object(strategy)) = spec.pointer_mut(&format!("/{action}/strategy"))
@@ -137,11 +109,43 @@ impl ReleaseSettings {
         Ok(Self { declared, spec })
     }
 
-    /// The account that Flux installs as, when it has to exist in the object's namespace.
+    /// The account that Flux installs as, when someone has to create it in the object's namespace.
     pub fn service_account(&self) -> Option<&str> {
-        let name = self.spec.get("serviceAccountName")?.as_str()?;
-        (!name.is_empty() && self.spec.get("kubeConfig").is_none()).then_some(name)
+        let name = self.spec.get(ACCOUNT)?.as_str()?;
+        (name != DEFAULT_ACCOUNT && self.spec.get("kubeConfig").is_none()).then_some(name)
     }
+
+    /// The Flux source that new releases refer to, unless each has its own.
+    pub fn chart_source(&self) -> Option<ChartRef> {
+        ChartRef::deserialize(self.spec.get("chartRef")?).ok()
+    }
+
+    /// What an operator may not expect of these settings.
+    pub(crate) fn warnings(&self, template: &Map<String, Value>) -> impl Iterator<Item = String> {
+        let shared = template.contains_key("targetNamespace").then(|| {
+            "spec.release.template.targetNamespace: all tenants' workloads go to this one namespace, where objects of \
+             the same name collide"
+                .to_owned()
+        });
+        let wants_flux_rights = template.get(ACCOUNT).is_some_and(|name| name.is_null() || name == "");
+        let overruled = self.spec.get(ACCOUNT).filter(|_| wants_flux_rights).map(|account| {
+            format!(
+                "spec.release.template.{ACCOUNT}: Flux's own rights take the server's flag --use-flux-rights; without \
+                 it applications are installed as the account {account}"
+            )
+        });
+        let unknown = |field| {
+            format!("spec.release.template: {field:?} is not a known field of a HelmRelease; the host may drop it")
+        };
+        shared.into_iter().chain(overruled).chain(unknown_fields(template).map(unknown))
+    }
+}
+
+/// The account for a release that is left without one, and so would be installed with Flux's own rights.
+fn fallback_account<'a>(flags: &'a Settings, declared: &Value) -> Option<&'a str> {
+    let named = flags.default_service_account.as_deref().filter(|name| !name.is_empty());
+    // In another cluster, Flux has the rights of that kubeconfig and not its own.
+    (!flags.use_flux_rights && declared["kubeConfig"].is_null()).then_some(named.unwrap_or(DEFAULT_ACCOUNT))
 }
 
 /// One merge patch that does what the two do in turn. Unlike applying the second to the first, it keeps the nulls.
@@ -178,27 +182,32 @@ fn defaults(flags: &Settings) -> Value {
 }
 
 /// What the definition says of the release's spec, as merge patches in order.
-fn definition_layers(definition: &ApplicationDefinition) -> Result<Vec<Value>, String> {
+fn definition_layers(definition: &ApplicationDefinition, flags: &Settings) -> Result<Vec<Value>, String> {
     let release = &definition.spec.release;
     if let Some((field, why)) = REFUSED_IN_TEMPLATE.iter().find(|(field, _)| release.template.contains_key(*field)) {
         return Err(format!("spec.release.template.{field} may not be set: {why}"));
     }
-    // The host drops an unknown field, and without its service account a release gets all of Flux's rights.
+    // The host drops an unknown field.
     for field in unknown_fields(&release.template) {
         let resembles = |known: &&&str| strsim::jaro_winkler(&known.to_lowercase(), &field.to_lowercase()) > 0.92;
         if let Some(known) = TEMPLATE_FIELDS.iter().find(resembles) {
             return Err(format!("spec.release.template: unknown field {field:?}; did you mean {known:?}?"));
         }
     }
-    if !ChartRef::KINDS.contains(&release.chart_ref.kind.as_str()) {
-        return Err(format!("spec.release.chartRef.kind must be one of {}", ChartRef::KINDS.join(", ")));
-    }
+    let chart = match (&release.chart, &release.chart_ref) {
+        (Some(chart), None) => chart.in_release(flags.chart_sources, &flags.server_namespace)?,
+        (None, Some(source)) if ChartRef::KINDS.contains(&source.kind.as_str()) => json!({"chartRef": source}),
+        (None, Some(_)) => {
+            return Err(format!("spec.release.chartRef.kind must be one of {}", ChartRef::KINDS.join(", ")));
+        }
+        _ => return Err("spec.release: set either chart or chartRef".to_owned()),
+    };
     let annotation = |key: &str| {
         definition.metadata.annotations.as_ref()?.get(key).map(|text| text.trim()).filter(|text| !text.is_empty())
     };
     let timeout = |key| annotation(key).map(duration).transpose().map_err(|why| format!("annotation {key}: {why}"));
 
-    let mut layers = vec![json!({"chartRef": release.chart_ref})];
+    let mut layers = vec![chart];
     if let Some(timeout) = timeout(INSTALL_TIMEOUT)? {
         layers.push(json!({"install": {"timeout": timeout}, "upgrade": {"timeout": timeout}}));
     }
@@ -226,17 +235,6 @@ fn unknown_fields(template: &Map<String, Value>) -> impl Iterator<Item = &String
     template.keys().filter(|field| !TEMPLATE_FIELDS.contains(&field.as_str()))
 }
 
-pub(crate) fn template_warnings(template: &Map<String, Value>) -> impl Iterator<Item = String> {
-    let shared = template.contains_key("targetNamespace").then(|| {
-        "spec.release.template.targetNamespace: all tenants' workloads go to this one namespace, where objects of \
-         the same name collide"
-            .to_owned()
-    });
-    let unknown =
-        |field| format!("spec.release.template: {field:?} is not a known field of a HelmRelease; the host may drop it");
-    shared.into_iter().chain(unknown_fields(template).map(unknown))
-}
-
 fn check_labels(labels: &BTreeMap<String, String>, layout: &Layout) -> Result<(), String> {
     for (key, value) in labels {
         let mut faults = [names::qualified_name(key), names::label_value(value)].concat();
@@ -250,17 +248,4 @@ fn check_labels(labels: &BTreeMap<String, String>, layout: &Layout) -> Result<()
         }
     }
     Ok(())
-}
-
-/// A positive duration in the form that Flux's CRD accepts.
-fn duration(text: &str) -> Result<String, String> {
-    let form = regex::Regex::new(r"^([0-9]+(\.[0-9]+)?(ms|s|m|h))+$").expect("the pattern is valid");
-    match form.is_match(text) && text.contains(|digit| ('1'..='9').contains(&digit)) {
-        true => Ok(text.to_owned()),
-        false => Err(format!("{text:?} is not a positive duration in ms, s, m or h, such as 90s or 1h30m")),
-    }
-}
-
-fn group(text: &str) -> Result<String, String> {
-    names::dns1123_subdomain(text).into_iter().next().map_or_else(|| Ok(text.to_owned()), Err)
 }

@@ -33,7 +33,7 @@ pub struct ApplicationSpec {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(inner(length(max = 63), regex(pattern = NAME)))]
     pub short_names: Vec<String>,
-    /// Categories for kubectl. Every kind is also in "applications".
+    /// Categories for kubectl. Every kind is also in "allapps".
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(inner(length(max = 63), regex(pattern = NAME)))]
     pub categories: Vec<String>,

@@ -11,7 +11,7 @@ pub use application::{ApplicationSpec, Hint, PrinterColumn, Scale};
 pub use claims::Claims;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::{CustomResource, CustomResourceExt};
-pub use release::{ChartRef, HealthCheck, ReleaseSpec, WaitStrategy};
+pub use release::{Chart, ChartRef, HealthCheck, ReleaseSpec, SecretRef, WaitStrategy};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -30,11 +30,13 @@ pub use status::{DefinitionStatus, Problem, Reason, RolloutCounts};
     printcolumn = r#"{"name":"Kind","type":"string","jsonPath":".spec.application.kind"}"#,
     printcolumn = r#"{"name":"Established","type":"string","jsonPath":".status.conditions[?(@.type==\"Established\")].status"}"#,
     printcolumn = r#"{"name":"Reason","type":"string","jsonPath":".status.conditions[?(@.type==\"Established\")].reason"}"#,
+    printcolumn = r#"{"name":"ChartReady","type":"string","jsonPath":".status.conditions[?(@.type==\"ChartReady\")].status"}"#,
     printcolumn = r#"{"name":"Updated","type":"integer","jsonPath":".status.rollout.updated"}"#,
     printcolumn = r#"{"name":"Pending","type":"integer","jsonPath":".status.rollout.pending"}"#,
     printcolumn = r#"{"name":"Held","type":"integer","jsonPath":".status.rollout.held"}"#,
     printcolumn = r#"{"name":"Age","type":"date","jsonPath":".metadata.creationTimestamp"}"#,
-    printcolumn = r#"{"name":"Chart","type":"string","priority":1,"jsonPath":".spec.release.chartRef.name"}"#,
+    printcolumn = r#"{"name":"Problem","type":"string","jsonPath":".status.conditions[?(@.type==\"Stalled\")].message"}"#,
+    printcolumn = r#"{"name":"Chart","type":"string","priority":1,"jsonPath":".status.chartSource.name"}"#,
     printcolumn = r#"{"name":"Message","type":"string","priority":1,"jsonPath":".status.conditions[?(@.type==\"Established\")].message"}"#
 )]
 #[serde(rename_all = "camelCase")]

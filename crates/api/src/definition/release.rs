@@ -9,14 +9,21 @@ use serde_json::{Map, Value};
 /// What every HelmRelease of a kind is made from.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-validations" = [
+    {"rule": "has(self.chart) != has(self.chartRef)", "message": "set either chart or chartRef"},
+]))]
 pub struct ReleaseSpec {
     /// Goes before an object's name to make the release's name. May be empty. Immutable.
     #[serde(default)]
     #[schemars(length(max = 52), regex(pattern = "^([a-z0-9][-a-z0-9]*)?$"))]
     #[schemars(extend("x-kubernetes-validations" = [{"rule": "self == oldSelf", "message": "prefix is immutable"}]))]
     pub prefix: String,
-    /// The Flux source of the chart.
-    pub chart_ref: ChartRef,
+    /// The chart's address. The server keeps the Flux sources for it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub chart: Option<Chart>,
+    /// Instead of chart: a Flux source that you keep.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub chart_ref: Option<ChartRef>,
     /// Labels for the release, such as Flux's shard key.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub labels: BTreeMap<String, String>,
@@ -32,8 +39,37 @@ pub struct ReleaseSpec {
     pub template: Map<String, Value>,
 }
 
-/// A Flux source that holds a chart.
+/// One version of a chart in a registry or a Helm repository.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Chart {
+    /// An oci:// address without the chart's name, or the http(s):// address of a Helm repository.
+    #[schemars(length(max = 2048), regex(pattern = "^(oci|https?)://.+$"))]
+    pub repository: String,
+    /// The chart's name.
+    #[schemars(length(min = 1, max = 250))]
+    pub name: String,
+    /// One exact version, such as 2.1.0.
+    #[schemars(length(min = 1, max = 128))]
+    pub version: String,
+    /// A Secret in the server's namespace with the credentials, as a Flux HelmRepository takes them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub secret_ref: Option<SecretRef>,
+    /// Whether the registry is reached without TLS.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub insecure: bool,
+}
+
+/// A Secret in the server's namespace.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct SecretRef {
+    /// The Secret's name.
+    #[schemars(length(min = 1, max = 253))]
+    pub name: String,
+}
+
+/// A Flux source that holds a chart.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ChartRef {
     /// The source's API version.

@@ -4,6 +4,8 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::release::ChartRef;
+
 /// What the server reports on a definition.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
@@ -11,13 +13,16 @@ pub struct DefinitionStatus {
     /// The generation that this status describes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub observed_generation: Option<i64>,
-    /// Established, RolledOut and Terminating.
+    /// Established, ChartReady, RolledOut and Terminating; for kstatus also Stalled and Reconciling.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
     pub conditions: Vec<Condition>,
     /// What was simplified or ignored, by schema path.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
+    /// The Flux source that new releases refer to, unless each has its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub chart_source: Option<ChartRef>,
     /// How far the release settings have reached existing releases.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rollout: Option<RolloutCounts>,

@@ -177,7 +177,7 @@ impl<Source: clap::Args> With<Source> {
         };
         let release = ReleaseSpec {
             prefix: self.target.prefix.clone().unwrap_or_else(|| format!("{singular}-")),
-            chart_ref: self.target.chart_ref.clone(),
+            chart_ref: Some(self.target.chart_ref.clone()),
             template: rights.service_account.iter().map(|name| ("serviceAccountName".into(), json!(name))).collect(),
             ..Default::default()
         };

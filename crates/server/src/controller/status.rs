@@ -103,6 +103,7 @@ fn status(
         observed_generation: definition.metadata.generation,
         conditions,
         warnings,
+        chart_source: None,
         rollout: progress.map(|progress| progress.counts),
         remaining_objects: remaining.map(|count| count as i64),
     }
