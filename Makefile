@@ -4,14 +4,16 @@ K8S_VERSION ?= 1.34
 CORPUS ?=
 # How many faults `make soak` injects.
 FAULTS ?= 200
-
-export CORPUS
+# The loopback port of the registry that `make run` pushes the example charts to.
+REGISTRY_PORT ?= 5050
 
 CARGO ?= cargo
+export CARGO CORPUS REGISTRY_PORT
+
 CONTROL_PLANE := etcd kube-apiserver kube-controller-manager kubectl helm
 INSTALL := hack/install-tools.sh $(K8S_VERSION)
 
-.PHONY: help tools run test lint dist bench soak
+.PHONY: help tools flux run test lint dist bench soak
 
 help: ## List the targets
 	@sed -n 's/^\([a-z]*\):.*## \(.*\)/\1\t\2/p' Makefile
@@ -19,14 +21,17 @@ help: ## List the targets
 tools: ## Install the control plane's programs into .tools/
 	@$(INSTALL) $(CONTROL_PLANE)
 
-run: tools ## Start a local cluster with the server and the examples; ARGS are flags for the server
+flux: tools ## Compile Flux and kwok into .tools/; run and test do so by themselves
+	@hack/install-flux.sh
+
+run: tools ## Start a local cluster with the server, Flux and the examples; ARGS are flags for the server
+	@$(INSTALL) docker-registry || echo "going on without a registry" >&2
 	$(CARGO) build --locked --workspace --bins
 	@"$${CARGO_TARGET_DIR:-target}/debug/local-cluster" $(ARGS)
 
 test: tools ## Run every test; ARGS go to cargo test, as in ARGS='--test chart'
 	@$(INSTALL) docker-registry
-	$(CARGO) build --locked --workspace --all-targets
-	$(CARGO) test --locked --workspace --no-fail-fast $(ARGS) $(if $(CORPUS),-- --include-ignored)
+	@hack/test.sh $(ARGS) $(if $(CORPUS),-- --include-ignored)
 
 lint: ## Run rustfmt's check, clippy and shellcheck
 	@$(INSTALL) shellcheck

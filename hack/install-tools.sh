@@ -19,6 +19,8 @@ esac
 etcd_version=3.5.16
 helm_version=4.2.0
 registry_version=2.8.3
+# Any Go from 1.21 on will do: it fetches the toolchain that hack/tools/ pins.
+go_version=1.27.3
 
 tools=$(cd "$(dirname "$0")/.." && pwd)/.tools
 bin=$tools/$version/bin
@@ -53,13 +55,19 @@ from_debian() {
     dpkg -x "$scratch/$2"_*.deb "$scratch/$2" && mv "$scratch/$2/usr/bin/$1" "$bin/$1"
 }
 
+# download URL CHECKSUMS_URL: into the scratch folder.
+download() {
+  local file=$scratch/${1##*/} digest
+  curl --fail --silent --show-error --location --output "$file" "$1"
+  curl --fail --silent --show-error --location --output "$file.sums" "$2"
+  digest=$( (sha256sum "$file" 2>/dev/null || shasum -a 256 "$file") | cut -d' ' -f1)
+  grep -q "^$digest" "$file.sums" || { echo "$1 does not match its published checksum" >&2 && exit 1; }
+}
+
 # from_upstream PROGRAM URL CHECKSUMS_URL [PATH_IN_ARCHIVE]
 from_upstream() {
-  local file=$scratch/${2##*/} digest
-  curl --fail --silent --show-error --location --output "$file" "$2"
-  curl --fail --silent --show-error --location --output "$file.sums" "$3"
-  digest=$( (sha256sum "$file" 2>/dev/null || shasum -a 256 "$file") | cut -d' ' -f1)
-  grep -q "^$digest" "$file.sums" || { echo "$2 does not match its published checksum" >&2 && exit 1; }
+  local file=$scratch/${2##*/}
+  download "$2" "$3"
   if [ $# -eq 4 ]; then
     tar -xzf "$file" -C "$scratch" "$4"
     file=$scratch/$4
@@ -70,7 +78,7 @@ from_upstream() {
 install_program() {
   local url
   case $1 in
-  kube-apiserver | kube-controller-manager | kubectl)
+  kube-apiserver | kube-controller-manager | kube-scheduler | kubectl)
     local package=kubernetes-server
     [ "$1" != kubectl ] || package=kubernetes-client
     url=https://dl.k8s.io/release/v$version/bin/$os/$arch/$1
@@ -90,6 +98,13 @@ install_program() {
     url=$url/registry_${registry_version}_${os}_$arch.tar.gz
     from_debian docker-registry docker-registry || from_upstream docker-registry "$url" "$url.sha256" registry
     ;;
+  go)
+    from_conda go go-nocgo && return
+    url=https://dl.google.com/go/go$go_version.$os-$arch.tar.gz
+    download "$url" "$url.sha256"
+    tar -xzf "$scratch/${url##*/}" -C "$tools"
+    ln -sf "$tools/go/bin/go" "$bin/go"
+    ;;
   shellcheck)
     command -v shellcheck >/dev/null || from_conda shellcheck shellcheck ||
       { echo "install shellcheck with your package manager" >&2 && exit 1; }
@@ -99,6 +114,7 @@ install_program() {
 }
 
 for program in "$@"; do
+  if [ "$program" = go ] && go version 2>/dev/null | grep -Eq 'go1\.(2[1-9]|[3-9][0-9])'; then continue; fi
   if [ ! -x "$bin/$program" ] && [ ! -x "${KUBEBUILDER_ASSETS:-$bin}/$program" ]; then
     echo "installing $program" >&2
     install_program "$program"
