@@ -1,4 +1,4 @@
-# Stands in for Flux's HelmRelease CRD on the local control plane, where Flux does not run.
+# Stands in for Flux's HelmRelease CRD on a local control plane without Flux.
 # It has Flux's names and status subresource, and checks only what the server relies on.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition

@@ -6,7 +6,7 @@ use serde_json::Value;
 use ureq::tls::{Certificate, ClientCert, PrivateKey, RootCerts, TlsConfig};
 use ureq::{Agent, Body, http};
 
-use crate::{DEADLINE, Identity, Reply, Watch};
+use crate::{Authority, DEADLINE, Identity, Reply, Watch};
 
 /// One user's connection to one server. Clones share their connections.
 #[derive(Clone)]
@@ -43,6 +43,11 @@ impl Client {
             .timeout_per_write(Some(DEADLINE))
             .user_agent("apps-tests");
         Self { url: url.into(), ca: ca.into(), agent: config.build().new_agent(), headers: Vec::new() }
+    }
+
+    /// A client of a loopback port that speaks plain HTTP.
+    pub fn plain(port: u16) -> Self {
+        Self::new(&format!("http://127.0.0.1:{port}"), &Authority::new("unused").pem(), None)
     }
 
     /// The scheme, host and port.

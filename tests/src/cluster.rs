@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use crate::control_plane::{self, certificate_user, https, kubeconfig};
 use crate::{
-    Client, Options, Pki, Process, Relay, Replica, Run, Sandbox, corpus, program, read_yaml, wait_for, wait_until,
-    yaml_documents,
+    Client, Flux, Options, Pki, Process, Relay, Replica, Run, Sandbox, corpus, program, read_yaml, wait_for,
+    wait_until, yaml_documents,
 };
 
 /// etcd, kube-apiserver, kube-controller-manager and replicas of the server, on loopback.
@@ -29,6 +29,7 @@ pub struct Cluster {
     pub replicas: Vec<Replica>,
     /// With several replicas, what spreads kube-apiserver's connections over those that listen.
     pub service: Option<Relay>,
+    pub(crate) flux: Option<Flux>,
     /// kube-controller-manager.
     pub controller_manager: Process,
     /// kube-apiserver.
@@ -53,7 +54,7 @@ impl Cluster {
     pub(crate) fn start_with(options: &Options) -> Self {
         let (sandbox, pki) = (Arc::new(Sandbox::new()), Pki::generate());
         sandbox.write("serving-ca.crt", pki.serving_ca.pem());
-        let etcd = control_plane::etcd(&sandbox, &pki, options);
+        let etcd = control_plane::etcd(&sandbox, options);
         let apiserver = control_plane::apiserver(&sandbox, &pki, options, etcd.port);
         let controller_manager = control_plane::controller_manager(&sandbox, &pki, options, apiserver.port);
         etcd.start();
@@ -70,18 +71,37 @@ impl Cluster {
             pki,
             replicas: Vec::new(),
             service: None,
+            flux: None,
             controller_manager,
             apiserver,
             etcd,
             sandbox,
         };
-        let flux = corpus::configured().map(|corpus| corpus.join("data/flux/helmreleases.yaml"));
-        cluster.install_crd(&read_yaml(flux.unwrap_or_else(|| "hack/helmrelease-crd.yaml".into())));
+        if options.flux {
+            cluster.install_flux_crds(options);
+        } else {
+            let of_corpus = || corpus::configured().map(|corpus| corpus.join("data/flux/helmreleases.yaml"));
+            let file = options.release_crd.clone().or_else(of_corpus);
+            cluster.install_crd(&read_yaml(file.unwrap_or_else(|| "hack/helmrelease-crd.yaml".into())));
+        }
         if options.replicas > 0 {
             cluster.install_server(options);
         }
-        cluster.controller_manager.start();
+        if options.flux {
+            cluster.start_flux(options);
+        } else {
+            cluster.controller_manager.start();
+        }
         cluster
+    }
+
+    /// Every program of the cluster.
+    pub fn processes(&self) -> impl Iterator<Item = &Process> {
+        let flux = self.flux.iter().flat_map(|flux| {
+            [&flux.helm_controller, &flux.source_controller, &flux.node.kubelet, &flux.node.scheduler]
+        });
+        let replicas = self.replicas.iter().map(|replica| &**replica);
+        [&self.etcd, &self.apiserver, &self.controller_manager].into_iter().chain(replicas).chain(flux)
     }
 
     /// Any program, with `admin`'s kubeconfig in `KUBECONFIG`.
@@ -152,6 +172,22 @@ impl Cluster {
         let name = self.sandbox.unique("test");
         self.admin.post("/api/v1/namespaces", &json!({"metadata": {"name": name}})).ok();
         name
+    }
+
+    /// Creates a service account and binds a ClusterRole to it, by a `RoleBinding` or a `ClusterRoleBinding`.
+    pub(crate) fn account_with_role(&self, namespace: &str, name: &str, role: &str, binding_kind: &str) {
+        self.apply(
+            &json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": name, "namespace": namespace}}),
+        );
+        self.apply(&json!({
+            "apiVersion": "rbac.authorization.k8s.io/v1",
+            "kind": binding_kind,
+            "metadata": {"name": name, "namespace": namespace},
+            "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": role},
+            "subjects": [{"kind": "ServiceAccount", "name": name, "namespace": namespace}],
+        }));
+        let user = format!("system:serviceaccount:{namespace}:{name}");
+        self.wait_allowed(&user, "create", namespace, "apps", "deployments");
     }
 
     /// A token of a service account, which must exist.

@@ -1,4 +1,4 @@
-//! The command lines of etcd, kube-apiserver and kube-controller-manager.
+//! The command lines of etcd, kube-apiserver, kube-controller-manager and kube-scheduler.
 
 use std::sync::Arc;
 
@@ -46,7 +46,7 @@ pub(crate) fn serving_args(sandbox: &Sandbox, name: &str, identity: &Identity, p
     ]
 }
 
-pub(crate) fn etcd(sandbox: &Arc<Sandbox>, pki: &Pki, options: &Options) -> Process {
+pub(crate) fn etcd(sandbox: &Arc<Sandbox>, options: &Options) -> Process {
     let port = sandbox.port();
     let (url, peer) = (format!("http://127.0.0.1:{port}"), format!("http://127.0.0.1:{}", sandbox.port()));
     let mut args = vec![
@@ -65,7 +65,7 @@ pub(crate) fn etcd(sandbox: &Arc<Sandbox>, pki: &Pki, options: &Options) -> Proc
         "--log-level=warn".into(),
     ];
     args.extend(options.etcd_args.clone());
-    Process::new(sandbox, program("etcd"), args, port, (Client::new(&url, &pki.serving_ca.pem(), None), "/health"))
+    Process::new(sandbox, program("etcd"), args, port, (Client::plain(port), "/health"))
 }
 
 pub(crate) fn apiserver(sandbox: &Arc<Sandbox>, pki: &Pki, options: &Options, etcd_port: u16) -> Process {
@@ -77,7 +77,9 @@ pub(crate) fn apiserver(sandbox: &Arc<Sandbox>, pki: &Pki, options: &Options, et
         format!("--etcd-servers=http://127.0.0.1:{etcd_port}"),
         "--advertise-address=127.0.0.1".into(),
         "--endpoint-reconciler-type=none".into(),
-        "--service-cluster-ip-range=10.0.0.0/24".into(),
+        // A webhook or an APIService that names a Service must not dial off this machine.
+        "--service-cluster-ip-range=127.96.0.0/16".into(),
+        "--kubelet-preferred-address-types=InternalIP".into(),
         "--authorization-mode=RBAC".into(),
         format!("--client-ca-file={}", sandbox.write("client-ca.crt", pki.client_ca.pem())),
         "--service-account-issuer=https://kubernetes.default.svc".into(),
@@ -97,18 +99,24 @@ pub(crate) fn apiserver(sandbox: &Arc<Sandbox>, pki: &Pki, options: &Options, et
 }
 
 pub(crate) fn controller_manager(sandbox: &Arc<Sandbox>, pki: &Pki, options: &Options, host_port: u16) -> Process {
-    let (name, port) = ("kube-controller-manager", sandbox.port());
-    let user = certificate_user(sandbox, "controllers", &pki.client_ca.client(&format!("system:{name}"), None));
+    let mut args = vec![format!("--controllers={CONTROLLERS}"), "--use-service-account-credentials".into()];
+    args.extend(options.controller_manager_args.clone());
+    component(sandbox, pki, "kube-controller-manager", host_port, args)
+}
+
+/// kube-controller-manager or kube-scheduler, as the user that Kubernetes' own roles are bound to.
+pub(crate) fn component(sandbox: &Arc<Sandbox>, pki: &Pki, name: &str, host_port: u16, more: Vec<String>) -> Process {
+    let port = sandbox.port();
+    let user =
+        certificate_user(sandbox, &format!("{name}-user"), &pki.client_ca.client(&format!("system:{name}"), None));
     let mut args = serving_args(sandbox, name, &pki.serving_ca.server(&[]), port);
     args.extend([
         format!("--kubeconfig={}", kubeconfig(sandbox, name, host_port, &user, "default")),
-        format!("--controllers={CONTROLLERS}"),
-        "--use-service-account-credentials".into(),
         "--leader-elect=false".into(),
         "--kube-api-qps=200".into(),
         "--kube-api-burst=400".into(),
     ]);
-    args.extend(options.controller_manager_args.clone());
+    args.extend(more);
     let anonymous = Client::new(&https(port), &pki.serving_ca.pem(), None);
     Process::new(sandbox, program(name), args, port, (anonymous, "/healthz"))
 }

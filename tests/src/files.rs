@@ -12,11 +12,22 @@ pub fn repository() -> &'static Path {
 
 /// An installed program: from `KUBEBUILDER_ASSETS`, else from what `make tools` installed, else from `PATH`.
 pub fn program(name: &str) -> PathBuf {
+    find_program(name).unwrap_or_else(|| panic!("{name} is not installed: `make test` installs it"))
+}
+
+/// As [`program`], for one that may be missing.
+pub fn find_program(name: &str) -> Option<PathBuf> {
     let assets = env::var_os("KUBEBUILDER_ASSETS").map(|folder| repository().join(folder));
     let path = env::var_os("PATH").unwrap_or_default();
     let folders = assets.into_iter().chain([repository().join(".tools/bin")]).chain(env::split_paths(&path));
-    let found = folders.map(|folder| folder.join(name)).find(|file| file.is_file());
-    found.unwrap_or_else(|| panic!("{name} is not installed: run `make tools`"))
+    folders.map(|folder| folder.join(name)).find(|file| file.is_file())
+}
+
+/// A file that `make flux` installed for one of the Go tools: its program, `crds`, or a manifest.
+pub(crate) fn go_tool(tool: &str, file: &str) -> PathBuf {
+    let folder = repository().join(".tools/flux").join(tool);
+    assert!(folder.join("stamp").is_file(), "{tool} is not installed: run `make flux`");
+    folder.join(file)
 }
 
 /// One of this project's programs, built with the same profile as the running one.

@@ -17,18 +17,26 @@
 //! assert!(tenant.kubectl(&["get", "caches"]).ok().contains("small"));
 //! ```
 //!
+//! [`Options::flux`] adds Flux and a node, for suites whose names start with `flux`. Charts come from a
+//! [`ChartRepository`].
+//!
 //! The server is the `apps-apiserver` binary beside the running program: build it first, as `make test` does.
 //! With `KEEP_CLUSTER=1` the folder with logs and kubeconfigs stays, and its path is printed.
 
+mod charts;
 mod client;
 mod cluster;
 mod command;
 mod control_plane;
 pub mod corpus;
 mod crd_schema;
+pub mod examples;
 mod files;
+mod flux;
 mod host;
+mod http_server;
 mod kinds;
+mod node;
 mod options;
 mod pki;
 mod process;
@@ -39,13 +47,16 @@ mod sandbox;
 mod tenant;
 mod wait;
 
+pub use charts::{Access, ChartRepository, registry};
 pub use client::{Client, Request};
 pub use cluster::Cluster;
 pub use command::{Output, Run};
 pub use crd_schema::crd_schema;
-pub use files::{built, program, read_yaml, repository, yaml_documents};
+pub use files::{built, find_program, program, read_yaml, repository, yaml_documents};
+pub use flux::{Flux, INSTALLER};
 pub use host::host_before;
 pub use kinds::{Kind, definition};
+pub use node::{Node, image};
 pub use options::Options;
 pub use pki::{Authority, Identity, Pki};
 pub use process::Process;
@@ -54,4 +65,4 @@ pub use replica::{NAME, NAMESPACE, Replica};
 pub use reply::{Event, Reply, Watch};
 pub use sandbox::Sandbox;
 pub use tenant::Tenant;
-pub use wait::{DEADLINE, wait_for, wait_until};
+pub use wait::{DEADLINE, condition, wait_for, wait_until};

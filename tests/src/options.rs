@@ -1,5 +1,7 @@
 //! What can differ between clusters.
 
+use std::path::PathBuf;
+
 use serde_json::Value;
 
 use crate::Cluster;
@@ -16,6 +18,10 @@ pub struct Options {
     pub(crate) server_args: Vec<String>,
     pub(crate) chart_values: Vec<String>,
     pub(crate) relayed: bool,
+    pub(crate) flux: bool,
+    pub(crate) helm_controller_args: Vec<String>,
+    pub(crate) source_controller_args: Vec<String>,
+    pub(crate) release_crd: Option<PathBuf>,
     pub(crate) edit_definition_crd: fn(&mut Value),
 }
 
@@ -34,6 +40,10 @@ impl Default for Options {
             server_args: Vec::new(),
             chart_values: Vec::new(),
             relayed: false,
+            flux: false,
+            helm_controller_args: Vec::new(),
+            source_controller_args: Vec::new(),
+            release_crd: None,
             edit_definition_crd: |_| (),
         }
     }
@@ -89,6 +99,28 @@ impl Options {
     /// Each replica reaches kube-apiserver through a relay of its own, which a test can cut.
     pub fn relayed(self) -> Self {
         Self { relayed: true, ..self }
+    }
+
+    /// Runs [`crate::Flux`] and a [`crate::Node`], so that charts install, and installs the chart's guard.
+    pub fn flux(self) -> Self {
+        Self { flux: true, ..self }
+    }
+
+    /// As [`Self::flux`], with more flags for helm-controller.
+    pub fn helm_controller_args(mut self, args: &[&str]) -> Self {
+        self.helm_controller_args.extend(strings(args));
+        self.flux()
+    }
+
+    /// As [`Self::flux`], with more flags for source-controller.
+    pub fn source_controller_args(mut self, args: &[&str]) -> Self {
+        self.source_controller_args.extend(strings(args));
+        self.flux()
+    }
+
+    /// Takes the HelmRelease CRD from this file, with or without Flux.
+    pub fn release_crd(self, file: impl Into<PathBuf>) -> Self {
+        Self { release_crd: Some(file.into()), ..self }
     }
 
     /// Changes the ApplicationDefinition CRD before it is installed, for instance to take its status away.

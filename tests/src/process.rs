@@ -14,6 +14,7 @@ pub struct Process {
     pub port: u16,
     sandbox: Arc<Sandbox>,
     program: PathBuf,
+    env: Vec<(&'static str, String)>,
     log: PathBuf,
     health: (Client, &'static str),
     state: Mutex<State>,
@@ -35,7 +36,13 @@ impl Process {
     ) -> Self {
         let name = program.file_name().expect("a program has a name").to_string_lossy();
         let log = sandbox.folder().join(format!("{name}-{port}.log"));
-        Self { port, sandbox: sandbox.clone(), program, log, health, state: Mutex::new(State { args, child: None }) }
+        let state = Mutex::new(State { args, child: None });
+        Self { port, sandbox: sandbox.clone(), program, env: Vec::new(), log, health, state }
+    }
+
+    pub(crate) fn with_env(mut self, name: &'static str, value: String) -> Self {
+        self.env.push((name, value));
+        self
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -47,7 +54,8 @@ impl Process {
         assert!(!self.is_running(), "{} is running already", self.program.display());
         let log = || File::options().create(true).append(true).open(&self.log).expect("the log opens");
         let mut state = self.state();
-        let child = self.sandbox.command(&self.program).args(&state.args).stdout(log()).stderr(log()).spawn();
+        let mut command = self.sandbox.command(&self.program);
+        let child = command.args(&state.args).envs(self.env.clone()).stdout(log()).stderr(log()).spawn();
         state.child = Some(child.unwrap_or_else(|error| panic!("cannot start {}: {error}", self.program.display())));
     }
 

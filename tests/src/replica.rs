@@ -2,7 +2,7 @@
 
 use std::ops::Deref;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::control_plane::{https, kubeconfig, serving_args};
 use crate::files::{entries, read};
@@ -13,6 +13,8 @@ use crate::{Client, Cluster, Options, Process, Relay, built, repository, wait_un
 pub const NAMESPACE: &str = "apps-system";
 /// The name of the server's account and Service.
 pub const NAME: &str = "apps-apiserver";
+
+const CHART: &str = "charts/apps-apiserver";
 
 /// One `apps-apiserver`. It derefs to its [`Process`].
 ///
@@ -67,21 +69,14 @@ impl Deref for Replica {
 impl Cluster {
     /// Installs the chart's CRD and RBAC, starts the replicas and registers them.
     pub(crate) fn install_server(&mut self, options: &Options) {
-        let chart = repository().join("charts/apps-apiserver");
-        for file in entries(&chart.join("crds")) {
+        for file in entries(&repository().join(CHART).join("crds")) {
             for mut crd in yaml_documents(&read(&file).replace(DEFINITIONS_GROUP, &self.definitions_group)) {
                 (options.edit_definition_crd)(&mut crd);
                 self.install_crd(&crd);
             }
         }
         self.apply(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": NAMESPACE}}));
-        let mut render = self.helm(&["template", NAME, "--show-only=templates/rbac.yaml", "--namespace", NAMESPACE]);
-        render = render.args(&[chart]).args(&[
-            "--set=releases.useFluxRights=true".into(),
-            format!("--set=group={},definitionsGroup={}", self.group, self.definitions_group),
-        ]);
-        let render = options.chart_values.iter().fold(render, |render, value| render.args(&["--set-json", value]));
-        self.apply_yaml(&render.ok());
+        self.apply_template(options, "rbac.yaml");
         let account = format!("system:serviceaccount:{NAMESPACE}:{NAME}");
         self.wait_allowed(&account, "watch", "", "helm.toolkit.fluxcd.io", "helmreleases");
         let authentication = ("", "configmaps", "extension-apiserver-authentication");
@@ -94,6 +89,18 @@ impl Cluster {
         let ports: Vec<_> = self.replicas.iter().map(|replica| replica.port).collect();
         self.service = (ports.len() > 1).then(|| Relay::start(self.sandbox.port(), ports.clone()));
         self.register(self.service.as_ref().map_or(ports[0], |service| service.port));
+    }
+
+    /// Renders one template of the server's chart, and applies it.
+    pub(crate) fn apply_template(&self, options: &Options, template: &str) {
+        let render =
+            self.helm(&["template", NAME, "--namespace", NAMESPACE]).args(&[repository().join(CHART)]).args(&[
+                format!("--show-only=templates/{template}"),
+                "--set=releases.useFluxRights=true".into(),
+                format!("--set=group={},definitionsGroup={}", self.group, self.definitions_group),
+            ]);
+        let render = options.chart_values.iter().fold(render, |render, value| render.args(&["--set-json", value]));
+        self.apply_yaml(&render.ok());
     }
 
     /// Points the APIService at a loopback port, since no ClusterIP is reachable.
@@ -127,7 +134,7 @@ impl Cluster {
     }
 }
 
-fn base64(text: &str) -> Value {
+pub(crate) fn base64(text: &str) -> String {
     use base64::Engine;
-    base64::engine::general_purpose::STANDARD.encode(text).into()
+    base64::engine::general_purpose::STANDARD.encode(text)
 }

@@ -76,10 +76,17 @@ impl Sandbox {
         }
     }
 
+    /// A command whose process dies with the sandbox, in the user's own environment.
+    pub fn user_command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.process_group(self.reaper.id().cast_signed()).stdin(Stdio::null());
+        command
+    }
+
     /// A command whose process dies with the sandbox. Its home is the scratch folder.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
-        let mut command = Command::new(program);
-        command.process_group(self.reaper.id().cast_signed()).stdin(Stdio::null()).env("HOME", &self.folder);
+        let mut command = self.user_command(program);
+        command.env("HOME", &self.folder);
         for inherited in ["KUBECONFIG", "XDG_CACHE_HOME", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "KUBERNETES_SERVICE_HOST"]
         {
             command.env_remove(inherited);

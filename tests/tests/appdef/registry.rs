@@ -1,34 +1,14 @@
 //! `oci://`, against a real registry on loopback that helm has pushed to.
 
-use apps_tests::{Authority, Client, Process, program};
-use serde_json::{Value, json};
+use apps_tests::{Access, Authority, Process};
+use serde_json::Value;
 
 use crate::support::*;
 
-/// The user `operator` with the password `secret`, as `htpasswd -B` writes it.
-const HTPASSWD: &str = "operator:$2b$04$xwHj73Pk2RAhkowYdh.L/uwMq1Hm5.bkuq2tjZ2VpIaa.WV/Y7hCC";
-
 /// Starts a registry. With an authority it uses TLS and wants a login.
 fn registry(authority: Option<&Authority>) -> (Process, String) {
-    let port = SANDBOX.port();
-    let (host, name) = (format!("127.0.0.1:{port}"), format!("registry-{port}"));
-    let mut config = json!({"version": "0.1", "storage": {"inmemory": {}}, "http": {"addr": host}});
-    if let Some(authority) = authority {
-        let (certificate, key) = authority.server(&[]).write(&SANDBOX, &name);
-        config["http"]["tls"] = json!({"certificate": certificate, "key": key});
-        config["auth"] = json!({"htpasswd": {"realm": "charts", "path": file(HTPASSWD)}});
-    }
-    let (scheme, ca) = authority.map_or_else(|| ("http", Authority::new("unused").pem()), |it| ("https", it.pem()));
-    let health = (Client::new(&format!("{scheme}://{host}"), &ca, None), "/");
-    let process = Process::new(
-        &SANDBOX,
-        program("docker-registry"),
-        vec!["serve".into(), file(config.to_string())],
-        port,
-        health,
-    );
-    process.start();
-    (process, host)
+    let (port, access) = (SANDBOX.port(), authority.map_or(Access::Public, |_| Access::Private));
+    (apps_tests::registry(&SANDBOX, port, access, authority), format!("127.0.0.1:{port}"))
 }
 
 fn archive(version: &str) -> String {

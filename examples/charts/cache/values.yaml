@@ -1,0 +1,4 @@
+replicas: 1
+memory: 256Mi
+eviction: LeastRecent
+persistent: false

@@ -1,0 +1,3 @@
+replicaCount: 1
+image: {repository: registry.example/website, tag: stable}
+extraObjects: []
