@@ -52,8 +52,36 @@ fn an_import_needs_a_choice_of_rights() {
     assert_says(&run(&[]).expect(2).stderr, &["--service-account", "--as-flux"]);
     assert!(run(&["--as-flux", "--service-account=a"]).expect(2).stdout.is_empty());
     let as_flux = run(&["--as-flux"]).expect(0);
-    assert!(!as_flux.stdout.contains("serviceAccountName"));
+    assert_eq!(yaml_documents(&as_flux.stdout)[0]["spec"]["release"]["template"], json!({"serviceAccountName": ""}));
     assert_says(&as_flux.stderr, &["Flux's own rights"]);
+}
+
+#[test]
+fn a_chart_on_disk_needs_a_source_which_may_be_in_each_namespace() {
+    assert_says(&pull(&chart()).output().expect(2).stderr, &["--chart-ref", "oci://", "--repo"]);
+    assert_says(&import(chart()).args(&["--secret-ref=login"]).output().expect(2).stderr, &["--secret-ref"]);
+    assert_says(&import(chart()).args(&["--version=1.0.0"]).output().expect(2).stderr, &["--version needs"]);
+    let definition = pull(&chart()).args(&["--chart-ref=ocirepository/app"]).json();
+    assert_eq!(definition["spec"]["release"]["chartRef"], json!({"kind": "OCIRepository", "name": "app"}));
+}
+
+#[test]
+fn flux_waits_for_a_chart_with_hooks_that_follow_an_install_or_upgrade() {
+    let job = |hook| format!("metadata:\n  annotations:\n    helm.sh/hook: {hook}\n");
+    let waits = json!({"disableWait": false});
+    for (path, hook, expected) in [
+        ("templates/job.yaml", "post-install", &waits),
+        ("charts/db/templates/job.yaml", "pre-install,post-upgrade", &waits),
+        ("values.yaml", "post-install", &waits),
+        ("templates/job.yaml", "pre-upgrade", &Value::Null),
+    ] {
+        let subchart = ("charts/db/Chart.yaml", "{apiVersion: v2, name: db, version: 1.0.0}");
+        let chart = folder(&[("Chart.yaml", CHART_YAML), subchart, (path, &job(hook))]);
+        let output = import(package(&chart, &[])).output().expect(0);
+        let template = &yaml_documents(&output.stdout)[0]["spec"]["release"]["template"];
+        assert_eq!([&template["install"], &template["upgrade"]], [expected; 2], "{path}");
+        assert_eq!(output.stderr.contains(&format!("{path} has a post-install")), !expected.is_null(), "{path}");
+    }
 }
 
 #[test]

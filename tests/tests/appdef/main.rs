@@ -9,5 +9,7 @@ mod lint;
 mod references;
 mod registry;
 mod render;
+mod repository;
 mod subcharts;
 mod support;
+mod web;

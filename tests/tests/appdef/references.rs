@@ -1,39 +1,12 @@
 //! `$ref`s to files of the chart and to remote documents.
 
-use std::io::{BufRead, BufReader, Write};
-use std::net::TcpListener;
-use std::sync::mpsc;
-
 use serde_json::{Value, json};
 
 use crate::support::*;
+use crate::web::{Response, serve};
 
 fn chart(schema: &Value, others: &[(&str, &str)]) -> String {
     folder(&[&[("Chart.yaml", CHART_YAML), ("values.schema.json", &schema.to_string())], others].concat())
-}
-
-/// Serves documents on loopback. Returns its URL, and the paths that were asked for.
-fn serve(documents: Vec<(&'static str, Value)>) -> (String, mpsc::Receiver<String>) {
-    let listener = TcpListener::bind("127.0.0.1:0").expect("a free port");
-    let url = format!("http://{}", listener.local_addr().expect("it is bound"));
-    let (asked, requests) = mpsc::channel();
-    std::thread::spawn(move || {
-        for mut stream in listener.incoming().flatten() {
-            let head: Vec<_> =
-                BufReader::new(&stream).lines().map_while(Result::ok).take_while(|it| !it.is_empty()).collect();
-            let path = head[0].split(' ').nth(1).expect("a request line").to_owned();
-            let found = documents.iter().find(|(name, _)| *name == path);
-            let (status, body) =
-                found.map_or(("404 Not Found", String::new()), |(_, body)| ("200 OK", body.to_string()));
-            let _ = asked.send(path);
-            let _ = write!(
-                stream,
-                "HTTP/1.1 {status}\r\nConnection: close\r\nContent-Length: {}\r\n\r\n{body}",
-                body.len()
-            );
-        }
-    });
-    (url, requests)
 }
 
 #[test]
@@ -75,7 +48,7 @@ fn a_reference_that_leads_nowhere_in_the_chart_is_an_error() {
 
 #[test]
 fn remote_documents_are_listed_and_fetched_only_when_asked_for() {
-    let (url, requests) = serve(vec![
+    let documents = [
         (
             "/v1/types.json",
             json!({
@@ -85,7 +58,11 @@ fn remote_documents_are_listed_and_fetched_only_when_asked_for() {
             }),
         ),
         ("/v1/name.json", json!({"type": "string"})),
-    ]);
+    ];
+    let (url, requests) = serve(move |request| {
+        let found = documents.iter().find(|(path, _)| *path == request.path);
+        found.map_or(Response::Status(404), |(_, document)| Response::Body(document.to_string().into()))
+    });
     let remote =
         chart(&json!({"properties": {"pair": {"$ref": format!("{url}/v1/types.json#/definitions/pair")}}}), &[]);
 
@@ -95,7 +72,7 @@ fn remote_documents_are_listed_and_fetched_only_when_asked_for() {
     assert_eq!(requests.try_iter().count(), 0);
 
     let bundled = import(&remote).args(&["--fetch-remote-refs"]).ok();
-    assert_eq!(requests.try_iter().collect::<Vec<_>>(), ["/v1/types.json", "/v1/name.json"]);
+    assert_eq!(requests.try_iter().map(|it| it.path).collect::<Vec<_>>(), ["/v1/types.json", "/v1/name.json"]);
     assert!(!bundled.contains(&url));
     let definition = file(bundled);
     for (pair, expected) in [(json!([1, "a"]), true), (json!([0, "a"]), false), (json!([1, 2]), false)] {

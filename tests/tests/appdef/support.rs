@@ -53,6 +53,22 @@ pub fn import(chart: impl AsRef<Path>) -> Run {
     offline(&["import", "chart", "--kind=App", "-o", "json"]).args(&[chart.as_ref()]).args(&TARGET)
 }
 
+/// The same with no `--chart-ref`, for a chart that is downloaded.
+pub fn pull(chart: &str) -> Run {
+    offline(&["import", "chart", chart, "--kind=App", "-o", "json", "--service-account=installer"])
+}
+
+/// The chart `app` in a version, which its values repeat.
+pub fn archive(version: &str) -> String {
+    let chart = folder(&[("Chart.yaml", CHART_YAML), ("values.yaml", &format!("release: {version}\n"))]);
+    package(&chart, &["--version", version])
+}
+
+/// Which of the [`archive`]s a definition was made from.
+pub fn release_of(definition: &Value) -> &str {
+    definition["spec"]["application"]["chartValues"].as_str().expect("it is text").trim_start_matches("release:").trim()
+}
+
 /// A schema of an imported definition, parsed.
 pub fn schema_of(definition: &Value, field: &str) -> Value {
     serde_json::from_str(definition["spec"]["application"][field].as_str().expect("it is text")).expect("it is JSON")

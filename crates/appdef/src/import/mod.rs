@@ -3,16 +3,17 @@
 mod chart;
 mod crd;
 mod kubernetes;
+mod release;
 mod resource;
 mod size;
 
 use anyhow::Result;
-use apps_api::definition::{ApplicationSpec, ChartRef, DefinitionSpec, ReleaseSpec};
+use apps_api::definition::{ApplicationSpec, DefinitionSpec, ReleaseSpec};
 use apps_api::{Settings, VERSION};
-use apps_machinery::names;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use self::release::Origin;
 use crate::cluster::Connection;
 use crate::definition::{self, Checked, Severity};
 use crate::output::Format;
@@ -51,11 +52,8 @@ struct Target {
     /// The kind that tenants will use, such as Redis
     #[arg(long)]
     kind: String,
-    /// The Flux source of the chart: an OCIRepository, HelmChart or ExternalArtifact
-    #[arg(long, value_name = "KIND/NAMESPACE/NAME", value_parser = chart_ref)]
-    chart_ref: ChartRef,
     #[command(flatten)]
-    rights: Rights,
+    release: release::Flags,
     /// The resource's name in URLs and RBAC rules [default: the kind's English plural]
     #[arg(long)]
     plural: Option<String>,
@@ -71,18 +69,6 @@ struct Target {
     /// The output format
     #[arg(short, long, value_name = "FORMAT", default_value = "yaml")]
     output: Format,
-}
-
-/// Many charts let values add any object, so there is no default.
-#[derive(Debug, clap::Args)]
-#[group(required = true, multiple = false)]
-struct Rights {
-    /// The service account that Flux installs as. It must exist in each tenant's namespace
-    #[arg(long, value_name = "NAME", value_parser = object_name)]
-    service_account: Option<String>,
-    /// Let Flux install with its own rights, usually cluster-admin
-    #[arg(long)]
-    as_flux: bool,
 }
 
 /// How much of the source the definition shows.
@@ -129,18 +115,20 @@ struct Printed {
 pub fn run(args: &Args, connection: &Connection) -> Result<Verdict> {
     match args {
         Args::Chart(with) => with.print(|source, shape| source.import(shape)),
-        Args::Crd(with) => with.print(|source, shape| source.import(&with.target.kind, shape, connection)),
-        Args::Resource(with) => with.print(|source, shape| source.import(shape, connection)),
+        Args::Crd(with) => with.print(|source, shape| Ok((source.import(&with.target.kind, shape, connection)?, Origin::default()))),
+        Args::Resource(with) => with.print(|source, shape| Ok((source.import(shape, connection)?, Origin::default()))),
     }
 }
 
 impl<Source: clap::Args> With<Source> {
-    fn print(&self, import: impl FnOnce(&Source, &Shape) -> Result<ApplicationSpec>) -> Result<Verdict> {
+    fn print(&self, import: impl FnOnce(&Source, &Shape) -> Result<(ApplicationSpec, Origin)>) -> Result<Verdict> {
         // With no schema yet, whatever is wrong is wrong with the flags.
-        if let Some(error) = check(&self.definition(ApplicationSpec::default()))?.errors().next() {
+        let provisional = self.definition(ApplicationSpec::default(), self.target.release.provisional());
+ if let Some(error) = check(&provisional)?.errors().next() {
             anyhow::bail!("the flags do not make a valid definition: {}", error.message);
         }
-        let definition = self.definition(import(&self.source, &self.shape)?);
+        let (schema, origin) = import(&self.source, &self.shape)?;
+let definition = self.definition(schema, self.target.release.release(origin)?);
         size::check(&serde_json::to_string(&definition)?, &self.shape)?;
         let checked = check(&definition)?;
         if let Some(error) = checked.errors().next() {
@@ -155,7 +143,7 @@ impl<Source: clap::Args> With<Source> {
                 warnings.len() - SHOWN_WARNINGS
             ));
         }
-        if self.target.rights.as_flux && self.shape.expose.is_empty() {
+        if self.target.release.rights.as_flux && self.shape.expose.is_empty() {
             terminal::warning(
                 "tenants can set every value, and it is installed with Flux's own rights; consider --expose",
             );
@@ -164,8 +152,8 @@ impl<Source: clap::Args> With<Source> {
         Ok(Verdict::Clean)
     }
 
-    fn definition(&self, schema: ApplicationSpec) -> Printed {
-        let Target { kind, rights, .. } = &self.target;
+    fn definition(&self, schema: ApplicationSpec, release: ReleaseSpec) -> Printed {
+        let kind = &self.target.kind;
         let singular = kind.to_lowercase();
         let application = ApplicationSpec {
             kind: kind.clone(),
@@ -175,12 +163,8 @@ impl<Source: clap::Args> With<Source> {
             expose: self.shape.expose.clone(),
             ..schema
         };
-        let release = ReleaseSpec {
-            prefix: self.target.prefix.clone().unwrap_or_else(|| format!("{singular}-")),
-            chart_ref: Some(self.target.chart_ref.clone()),
-            template: rights.service_account.iter().map(|name| ("serviceAccountName".into(), json!(name))).collect(),
-            ..Default::default()
-        };
+        let prefix = self.target.prefix.clone().unwrap_or_else(|| format!("{singular}-"));
+        let release = ReleaseSpec { prefix, ..release };
         Printed {
             api_version: format!("{}/{VERSION}", self.target.definitions_group),
             kind: definition::KIND,
@@ -200,25 +184,4 @@ fn plural(singular: &str) -> String {
         _ if ["s", "x", "z", "ch", "sh"].iter().any(|ending| singular.ends_with(ending)) => format!("{singular}es"),
         _ => format!("{singular}s"),
     }
-}
-
-fn chart_ref(text: &str) -> Result<ChartRef, String> {
-    let [kind, namespace, name] = text.split('/').collect::<Vec<_>>()[..] else {
-        return Err("it has three parts, as in OCIRepository/charts/redis".into());
-    };
-    let kind = ChartRef::KINDS.iter().find(|known| known.eq_ignore_ascii_case(kind));
-    let kind = kind.ok_or_else(|| format!("its kind must be one of {}", ChartRef::KINDS.join(", ")))?;
-    if let Some(fault) = names::dns1123_label(namespace).first() {
-        return Err(format!("its namespace is not valid: {fault}"));
-    }
-    Ok(ChartRef {
-        api_version: None,
-        kind: (*kind).into(),
-        name: object_name(name)?,
-        namespace: Some(namespace.into()),
-    })
-}
-
-fn object_name(text: &str) -> Result<String, String> {
-    names::dns1123_subdomain(text).into_iter().next().map_or_else(|| Ok(text.to_owned()), Err)
 }

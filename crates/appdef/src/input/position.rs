@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::ControlFlow;
 
 use serde::Serialize;
-use serde_saphyr::granit_parser::{Event, Marker, Parser, ScalarStyle};
+use serde_saphyr::granit_parser::{Event, Marker, Parser, ScalarStyle, ScanError};
 
 /// A line and a column, in characters, both from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -34,6 +34,15 @@ pub struct Node<'a> {
     scalar: Option<Scalar<'a>>,
 }
 
+impl Node<'_> {
+    /// The text of a scalar that is not null.
+    pub fn text(&self) -> Option<&str> {
+        let is_null =
+            |it: &&Scalar| matches!(it.style, ScalarStyle::Plain { .. }) && ["", "~", "null"].contains(&it.value);
+        self.scalar.as_ref().filter(|it| !is_null(it)).map(|scalar| scalar.value)
+    }
+}
+
 struct Scalar<'a> {
     value: &'a str,
     style: ScalarStyle,
@@ -46,9 +55,10 @@ enum Parent {
 }
 
 /// Visits every value, up to the first syntax error. Aliases are not followed.
-pub fn nodes(text: &str, mut visit: impl FnMut(&Node) -> ControlFlow<()>) {
+pub fn nodes(text: &str, mut visit: impl FnMut(&Node) -> ControlFlow<()>) -> Result<(), ScanError> {
     let (mut parents, mut path) = (vec![Parent::Sequence { next: 0 }], Vec::new());
-    for (event, span) in Parser::new_from_str(text).map_while(Result::ok) {
+    for event in Parser::new_from_str(text) {
+        let (event, span) = event?;
         let start = Position::from(span.start);
         let (scalar, opens) = match &event {
             // An empty document.
@@ -72,23 +82,24 @@ pub fn nodes(text: &str, mut visit: impl FnMut(&Node) -> ControlFlow<()>) {
                 continue;
             }
             // A collection as a key, which JSON cannot express.
-            _ => return,
+            _ => break,
         };
         path.push(name);
         if visit(&Node { path: &path, entry, scalar }).is_break() {
-            return;
+            break;
         }
         match opens {
             Some(parent) => parents.push(parent),
             None => drop(path.pop()),
         }
     }
+    Ok(())
 }
 
 /// Where the value at `path` is, or else the nearest one above it. `inside` is a place within that value's string.
 pub fn locate(text: &str, path: &[String], inside: Option<Position>) -> Position {
     let mut found = Position { line: 1, column: 1 };
-    nodes(text, |node| {
+    let _ = nodes(text, |node| {
         if path.starts_with(node.path) {
             found = node.entry;
         }

@@ -9,11 +9,11 @@ use url::Url;
 
 use super::tree::{Chart, SCHEMA};
 use crate::input::{decode_text, malformed};
-use crate::network::{TIMEOUT, USER_AGENT, block_on};
+use crate::network::{self, block_on};
 use crate::subschemas;
 use crate::{finding, terminal};
 
-const MAX_REMOTE_BYTES: usize = 16 << 20;
+const MAX_REMOTE_BYTES: u64 = 16 << 20;
 const MAX_REMOTE_DOCUMENTS: usize = 200;
 
 /// A version of JSON Schema.
@@ -210,11 +210,5 @@ pub fn shown(url: &Url) -> &str {
 }
 
 async fn download(url: &Url) -> Result<Vec<u8>> {
-    let client = reqwest::Client::builder().user_agent(USER_AGENT).timeout(TIMEOUT).build()?;
-    let (mut response, mut bytes) = (client.get(url.clone()).send().await?.error_for_status()?, Vec::new());
-    while let Some(chunk) = response.chunk().await? {
-        bytes.extend_from_slice(&chunk);
-        anyhow::ensure!(bytes.len() <= MAX_REMOTE_BYTES, "it is larger than {} MiB", MAX_REMOTE_BYTES >> 20);
-    }
-    Ok(bytes)
+    network::body(network::client().build()?.get(url.clone()).send().await?, MAX_REMOTE_BYTES).await
 }

@@ -16,7 +16,7 @@ const MAX_ENTRIES: usize = 100_000;
 /// Links can make a folder endless.
 const MAX_DEPTH: usize = 32;
 
-/// The files that say something about values, by their path in the chart.
+/// The files that say something about values or hooks, by their path in the chart.
 pub type Files = BTreeMap<String, Vec<u8>>;
 
 /// Reads files within one budget, for a chart and all the archives inside it.
@@ -31,6 +31,12 @@ fn is_wanted(path: &str) -> bool {
     ["Chart.yaml", "requirements.yaml", "values.yaml"].contains(&name)
         || name.ends_with(".json")
         || name.ends_with(".tgz")
+        || is_template(path)
+}
+
+/// Whether a file may make a manifest, of the chart or of a subchart.
+pub fn is_template(path: &str) -> bool {
+    path.split('/').any(|step| step == "templates") && !path.ends_with("/NOTES.txt")
 }
 
 impl Reader {

@@ -66,7 +66,7 @@ fn descriptions(text: &str) -> Descriptions {
     }
     let lines: Vec<_> = text.lines().collect();
     let mut found = Descriptions::new();
-    input::nodes(text, |node| {
+    let _ = input::nodes(text, |node| {
         let (before, line) = lines.split_at((node.entry.line - 1).min(lines.len()));
         let indent = |line: &str| line.len() - line.trim_start().len();
         // A key that does not start its line is in a flow mapping, and the comment is about its parent.

@@ -3,11 +3,13 @@
 mod bundle;
 mod documents;
 mod files;
+mod hooks;
 mod infer;
-mod oci;
+mod pull;
 mod subcharts;
 mod tree;
 mod values;
+mod versions;
 
 use std::path::Path;
 
@@ -17,8 +19,10 @@ use serde_json::{Map, Value};
 
 use self::bundle::Bundler;
 use self::documents::Documents;
+use self::pull::Pulled;
 use self::tree::{Chart, SCHEMA};
 use super::Shape;
+use super::release::Origin;
 use crate::output::Format;
 use crate::terminal;
 
@@ -29,19 +33,19 @@ const ARBITRARY_OBJECTS: [&str; 6] =
 /// Where the chart is.
 #[derive(Debug, clap::Args)]
 pub struct Source {
-    /// A chart's folder, a .tgz made by `helm package`, or oci://HOST/REPOSITORY[:VERSION]
+    /// oci://HOST/PATH[:VERSION], a NAME in --repo, REPO/NAME after `helm repo add`, a folder or a .tgz
     chart: String,
     #[command(flatten)]
-    registry: oci::Registry,
+    remote: pull::Remote,
     /// Fetch and bundle the schema's http(s) references. Otherwise they are listed, and accept anything
     #[arg(long)]
     fetch_remote_refs: bool,
 }
 
 impl Source {
-    /// The schema's part of the definition.
-    pub fn import(&self, shape: &Shape) -> Result<ApplicationSpec> {
-        let chart = self.load()?;
+    /// The schema's part of the definition, and what the release needs to know.
+    pub fn import(&self, shape: &Shape) -> Result<(ApplicationSpec, Origin)> {
+        let (chart, origin) = self.load()?;
         let values = values::merged(&chart);
         let values_schema = Some(self.schema(&chart, &values, shape)?);
         if shape.expose.is_empty() {
@@ -53,19 +57,20 @@ impl Source {
             _ => Format::Yaml.text(&values)?,
         };
         let chart_values = (!values.is_empty()).then_some(text);
-        Ok(ApplicationSpec { values_schema, chart_values, ..Default::default() })
+        Ok((ApplicationSpec { values_schema, chart_values, ..Default::default() }, origin))
     }
 
-    fn load(&self) -> Result<Chart> {
+    fn load(&self) -> Result<(Chart, Origin)> {
         let mut reader = files::Reader::default();
-        let files = match self.chart.split_once("://") {
-            Some(("oci", address)) => reader.archive(&self.registry.pull(address)?[..], &self.chart)?,
-            Some(_) => {
-                anyhow::bail!("only oci:// charts are downloaded; get this one with `helm pull` and import the .tgz")
+        let (files, origin) = match self.remote.pull(&self.chart)? {
+            Some(Pulled { archive, chart, needed_login }) => {
+                (reader.archive(&archive[..], &self.chart)?, Origin { chart, needs_login: needed_login, hook: None })
             }
-            None => reader.path(Path::new(&self.chart))?,
+            None => (reader.path(Path::new(&self.chart))?, Origin::default()),
         };
-        Chart::load(files, &mut reader)
+        let chart = Chart::load(files, &mut reader)?;
+        let hook = hooks::find(&chart);
+        Ok((chart, Origin { hook, ..origin }))
     }
 
     fn schema(&self, chart: &Chart, values: &Map<String, Value>, shape: &Shape) -> Result<String> {

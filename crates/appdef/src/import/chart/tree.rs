@@ -10,6 +10,7 @@ use serde_json::{Map, Value};
 use url::Url;
 
 use super::files::{Files, Reader};
+use super::versions::Constraint;
 use crate::input::{decode_text, malformed};
 use crate::{finding, terminal};
 
@@ -175,8 +176,10 @@ fn pair(parent: &str, dependencies: Vec<Dependency>, vendored: &[Rc<Chart>]) -> 
     let mut subcharts = Vec::new();
     for dependency in dependencies.into_iter().chain(unlisted) {
         let key = dependency.alias.clone().filter(|alias| !alias.is_empty()).unwrap_or_else(|| dependency.name.clone());
-        let named = vendored.iter().filter(|chart| chart.name == dependency.name);
-        match named.max_by_key(|chart| fit(&scalar_text(&dependency.version), &chart.version)) {
+        let mut named = vendored.iter().filter(|chart| chart.name == dependency.name);
+        // The version only matters when one chart is vendored in several.
+        let constraint = scalar_text(&dependency.version).parse::<Constraint>().ok();
+        match constraint.and_then(|it| it.choose(named.clone(), |chart| &chart.version)).or(named.next_back()) {
             Some(chart) => subcharts.push(Subchart { key, dependency, chart: chart.clone() }),
             None => terminal::warning(format_args!(
                 "{parent} depends on {}, which is not in its charts/ folder, so the values under .{key} are not \
@@ -186,10 +189,4 @@ fn pair(parent: &str, dependencies: Vec<Dependency>, vendored: &[Rc<Chart>]) -> 
         }
     }
     subcharts
-}
-
-/// How well a version meets a constraint. It only matters when one chart is vendored in several versions.
-fn fit(constraint: &str, version: &str) -> (bool, bool) {
-    let parsed = semver::VersionReq::parse(constraint).ok().zip(semver::Version::parse(version).ok());
-    (constraint == version, parsed.is_some_and(|(constraint, version)| constraint.matches(&version)))
 }
