@@ -23,6 +23,7 @@ mod path;
 mod pattern;
 mod prune;
 mod publish;
+pub mod reference;
 mod rules;
 mod schema;
 mod shape;

@@ -8,6 +8,8 @@ pub(crate) const TEXT_DEPTH: usize = 512;
 pub(crate) const LITERAL_DEPTH: usize = 64;
 /// Subschemas in one schema.
 pub(crate) const NODES: usize = 50_000;
+/// Size of the subschemas that are compiled again for another dynamic scope.
+pub(crate) const RECOMPILED_BYTES: usize = TEXT_BYTES;
 /// Subschemas that apply to one value through `$ref` and the combinators, counting repeats.
 pub(crate) const EXPANSION: usize = 10_000;
 /// Length of a chain of `$ref`s and combinators on one value.

@@ -1,9 +1,12 @@
 //! `$ref`s to files of the chart and to remote documents.
 
+use apps_tests::{repository, yaml_documents};
 use serde_json::{Value, json};
 
 use crate::support::*;
 use crate::web::{Response, serve};
+
+const SUBCHART_YAML: &str = "{apiVersion: v2, name: db, version: 1.0.0}";
 
 fn chart(schema: &Value, others: &[(&str, &str)]) -> String {
     folder(&[&[("Chart.yaml", CHART_YAML), ("values.schema.json", &schema.to_string())], others].concat())
@@ -29,6 +32,66 @@ fn files_of_the_chart_are_bundled_with_only_what_is_used() {
     assert!(accepts(&definition, &json!({"tree": {"next": {"next": {"size": 1}}}, "named": true})));
     assert!(!accepts(&definition, &json!({"tree": {"next": {"next": {"size": "1"}}}})));
     assert!(!accepts(&definition, &json!({"named": 1})));
+}
+
+/// The `schemas` suite has Helm confirm the verdicts on each schema as one file.
+#[test]
+fn dynamic_references_keep_their_meaning_across_files_and_in_subcharts() {
+    let cases = std::fs::read_to_string(repository().join("tests/tests/schemas/dynamic.yaml")).unwrap();
+    for case in yaml_documents(&cases) {
+        let mut top = case["schema"].clone();
+        let files = top["$defs"].as_object().unwrap().values();
+        let files: Vec<_> = files.filter_map(|it| Some((it["$id"].as_str()?.to_owned(), it.to_string()))).collect();
+        top["$defs"].as_object_mut().unwrap().retain(|_, it| it["$id"].is_null());
+        let split = chart(&top, &files.iter().map(|(name, text)| (&**name, &**text)).collect::<Vec<_>>());
+
+        // Helm validates a subchart by itself, so its parent's anchors capture nothing.
+        let anchor = |name| json!({"$dynamicAnchor": name, "not": {}});
+        let parent = chart(
+            &json!({"$defs": {"node": anchor("node"), "item": anchor("item")}}),
+            &[("charts/db/Chart.yaml", SUBCHART_YAML), ("charts/db/values.schema.json", &case["schema"].to_string())],
+        );
+        let [split, with_subchart] = [&split, &parent].map(|chart| file(import(chart).ok()));
+        for (verdict, expected) in [("accepted", true), ("refused", false)] {
+            for spec in case[verdict].as_array().unwrap() {
+                let below = json!({"db": spec});
+                let verdicts = [accepts(&split, spec), accepts(&with_subchart, &below), helm_accepts(&parent, &below)];
+                assert_eq!(verdicts, [expected; 3], "{}: {spec}", case["name"]);
+            }
+        }
+    }
+}
+
+#[test]
+fn a_chart_and_its_subchart_keep_their_references_apart() {
+    let schema = |of: &str| {
+        let properties = json!({"size": {"$ref": "#/$defs/size"}, "next": {"$ref": "#"}});
+        json!({"$id": "https://example.com/generated.json", "properties": properties, "$defs": {"size": {"type": of}}})
+    };
+    let subchart = schema("string").to_string();
+    let parent = chart(
+        &schema("integer"),
+        &[("charts/db/Chart.yaml", SUBCHART_YAML), ("charts/db/values.schema.json", &subchart)],
+    );
+    let definition = file(import(&parent).ok());
+    for (spec, expected) in [
+        (json!({"size": 1, "db": {"size": "a", "next": {"size": "a"}}}), true),
+        (json!({"db": {"size": 1}}), false),
+        (json!({"next": {"size": "a"}}), false),
+        (json!({"next": {"db": {"size": 1}}}), true),
+    ] {
+        assert_eq!((accepts(&definition, &spec), helm_accepts(&parent, &spec)), (expected, expected), "{spec}");
+    }
+}
+
+#[test]
+fn dynamic_scopes_built_to_explode_are_refused() {
+    let reference = |index| json!({"$ref": format!("{index}.json")});
+    let all: Value = (0..30).map(|index| (format!("p{index}"), reference(index))).collect();
+    let file = |index| json!({"$dynamicAnchor": format!("a{index}"), "properties": all}).to_string();
+    let files: Vec<_> = (0..30).map(|index| (format!("{index}.json"), file(index))).collect();
+    let chart = chart(&reference(0), &files.iter().map(|(name, text)| (&**name, &**text)).collect::<Vec<_>>());
+    assert_says(&import(chart).output().expect(1).stderr, &["too many ways"]);
 }
 
 #[test]

@@ -57,7 +57,8 @@ fn a_name_and_a_repository_become_the_releases_chart() {
 
 #[test]
 fn a_constraint_chooses_the_version_that_helm_chooses() {
-    let versions = ["0.0.3", "0.0.4", "0.2.1", "0.3.0", "1.2.0", "v1.2.5", "1.3.0+b7", "1.4.0-rc.1", "2.0.0", "3.0.0-a"];
+    let versions =
+        ["0.0.3", "0.0.4", "0.2.1", "0.3.0", "1.2.0", "v1.2.5", "1.3.0+b7", "1.4.0-rc.1", "2.0.0", "3.0.0-a"];
     let url = serve(files(&repository(&versions, &[]))).0 + "/charts";
     let constraints = "1.2.5;1.2;1;1.3.0;1.x;*;^1.2;^0.2;^0.0.3;^0;~1.2.1;~1;~> 0.2;<1.3;<=1.2;>1.2 <2;>2;>= 1.2, < 1.3;\
                        !=2.0.0;!=2.x;0.1 - 1.2;^0.2 || ~1.2;>=0.0.0-0;~1.4.0-0;^1.0.0-0;1.4.0-rc.1;1.4.0;=v1.2.0;9;newest";
@@ -92,7 +93,10 @@ fn a_private_repository_takes_helms_logins_and_none_reaches_the_definition() {
         let output = run.output().expect(0);
         assert_says(&output.stderr, &["kubectl create secret generic", "--secret-ref"]);
         let definition: Value = serde_json::from_str(&output.stdout).unwrap();
-        assert_eq!(definition["spec"]["release"]["chart"], json!({"repository": url, "name": "app", "version": "1.0.0"}));
+        assert_eq!(
+            definition["spec"]["release"]["chart"],
+            json!({"repository": url, "name": "app", "version": "1.0.0"})
+        );
     }
 
     let named = from(&url).env("HELM_REPOSITORY_CONFIG", &config).args(&["--secret-ref=login"]).output().expect(0);

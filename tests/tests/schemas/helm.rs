@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::iter::repeat;
 use std::path::PathBuf;
 
 use apps_tests::{Kind, corpus, definition, repository, yaml_documents};
@@ -85,15 +86,15 @@ impl Chart {
     }
 }
 
-fn own_charts() -> Vec<Value> {
-    let text = fs::read_to_string(repository().join("tests/tests/schemas/charts.yaml"));
+fn cases(file: &str) -> Vec<Value> {
+    let text = fs::read_to_string(repository().join("tests/tests/schemas").join(file));
     yaml_documents(&text.expect("the file is in the repository"))
 }
 
 /// One run of Helm judges every example, since each is an item of a list.
 #[test]
 fn every_keyword_and_format_agrees_with_helm_in_every_draft() {
-    let subjects = &own_charts()[0];
+    let subjects = &cases("charts.yaml")[0];
     for (name, url) in [
         ("4", "http://json-schema.org/draft-04/schema#"),
         ("6", "http://json-schema.org/draft-06/schema#"),
@@ -126,13 +127,26 @@ fn every_keyword_and_format_agrees_with_helm_in_every_draft() {
 
 #[test]
 fn values_are_merged_as_helm_merges_them() {
-    let own = &own_charts()[1];
+    let own = &cases("charts.yaml")[1];
     let values = own["values"].as_str().unwrap();
     let mut chart = Chart::new("merge", &own["schema"].to_string(), values);
     own["examples"].as_array().unwrap().iter().for_each(|spec| _ = chart.compare(spec));
     chart.fuzz(&own["schema"], &yaml_documents(values)[0], &json!({}), scaled(15));
     assert_agreement(&chart.disagreements, chart.outcomes.iter().sum());
     assert!(chart.outcomes.iter().all(|count| *count > 5), "{:?}", chart.outcomes);
+}
+
+#[test]
+fn dynamic_references_follow_helms_scope() {
+    for case in cases("dynamic.yaml") {
+        let mut chart = Chart::new(case["name"].as_str().unwrap(), &case["schema"].to_string(), "");
+        let examples = ["refused", "accepted"].map(|verdict| case[verdict].as_array().unwrap());
+        for (accepted, spec) in [false, true].into_iter().zip(examples).flat_map(|(it, all)| repeat(it).zip(all)) {
+            let [_, theirs] = chart.compare(spec);
+            assert_eq!(theirs.is_empty(), accepted, "{}: {spec}", case["name"]);
+        }
+        assert_agreement(&chart.disagreements, chart.outcomes.iter().sum());
+    }
 }
 
 /// Helm would fetch these, or read them from files that a definition does not have.

@@ -115,7 +115,9 @@ struct Printed {
 pub fn run(args: &Args, connection: &Connection) -> Result<Verdict> {
     match args {
         Args::Chart(with) => with.print(|source, shape| source.import(shape)),
-        Args::Crd(with) => with.print(|source, shape| Ok((source.import(&with.target.kind, shape, connection)?, Origin::default()))),
+        Args::Crd(with) => {
+            with.print(|source, shape| Ok((source.import(&with.target.kind, shape, connection)?, Origin::default())))
+        }
         Args::Resource(with) => with.print(|source, shape| Ok((source.import(shape, connection)?, Origin::default()))),
     }
 }
@@ -124,11 +126,11 @@ impl<Source: clap::Args> With<Source> {
     fn print(&self, import: impl FnOnce(&Source, &Shape) -> Result<(ApplicationSpec, Origin)>) -> Result<Verdict> {
         // With no schema yet, whatever is wrong is wrong with the flags.
         let provisional = self.definition(ApplicationSpec::default(), self.target.release.provisional());
- if let Some(error) = check(&provisional)?.errors().next() {
+        if let Some(error) = check(&provisional)?.errors().next() {
             anyhow::bail!("the flags do not make a valid definition: {}", error.message);
         }
         let (schema, origin) = import(&self.source, &self.shape)?;
-let definition = self.definition(schema, self.target.release.release(origin)?);
+        let definition = self.definition(schema, self.target.release.release(origin)?);
         size::check(&serde_json::to_string(&definition)?, &self.shape)?;
         let checked = check(&definition)?;
         if let Some(error) = checked.errors().next() {

@@ -74,7 +74,9 @@ impl Flags {
                 "{file} has a post-install or post-upgrade hook, which may need ready workloads, so the definition \
                  has Flux wait for them (disableWait: false)"
             ));
-            release.template.extend(["install", "upgrade"].map(|action| (action.into(), json!({"disableWait": false}))));
+            release
+                .template
+                .extend(["install", "upgrade"].map(|action| (action.into(), json!({"disableWait": false}))));
         }
         Ok(release)
     }

@@ -1,17 +1,17 @@
 //! Turning JSON into nodes, one subschema at a time and without recursion.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::resolver::{Draft, Resolver, Scope};
 use super::text::Reporter;
 use crate::diagnostic::SchemaError;
 use crate::json::Types;
 use crate::limits::{self, Steps};
 use crate::node::{Node, NodeId};
 use crate::pattern::Pattern;
+use crate::reference::{Draft, Identity, Resolver, Scope, TooManyScopes};
 
 /// Why a node exists.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,8 +41,11 @@ pub(super) struct Graph<'a> {
     pub(super) origins: Vec<Origin<'a>>,
     pub(super) reporter: Reporter<'a>,
     pub(super) resolver: Resolver<'a>,
-    known: HashMap<*const Value, NodeId>,
-    unread: VecDeque<(NodeId, Scope)>,
+    known: HashMap<Identity, NodeId>,
+    /// The subschemas that have a node, in any dynamic scope.
+    seen: HashSet<*const Value>,
+    recompiled: Steps,
+    unread: VecDeque<(NodeId, Scope<'a>)>,
     patterns: HashMap<&'a str, Arc<Pattern>>,
     pattern_weight: Steps,
 }
@@ -55,6 +58,8 @@ impl<'a> Graph<'a> {
             reporter,
             resolver,
             known: HashMap::new(),
+            seen: HashSet::new(),
+            recompiled: Steps::new(limits::RECOMPILED_BYTES),
             unread: VecDeque::new(),
             patterns: HashMap::new(),
             pattern_weight: Steps::new(limits::PATTERN_WEIGHT),
@@ -62,7 +67,7 @@ impl<'a> Graph<'a> {
     }
 
     /// Reads `schema` and everything that it reaches.
-    pub(super) fn read(&mut self, schema: &'a Value, scope: &Scope) -> Result<NodeId, SchemaError> {
+    pub(super) fn read(&mut self, schema: &'a Value, scope: &Scope<'a>) -> Result<NodeId, SchemaError> {
         let top = self.subschema(schema, scope)?;
         while let Some((id, scope)) = self.unread.pop_front() {
             self.nodes[id] = match self.origins[id].json {
@@ -75,19 +80,26 @@ impl<'a> Graph<'a> {
     }
 
     /// The node of `schema`, which may still be waiting to be read.
-    pub(super) fn subschema(&mut self, schema: &'a Value, outer: &Scope) -> Result<NodeId, SchemaError> {
-        if let Some(id) = self.known.get(&std::ptr::from_ref(schema)) {
+    pub(super) fn subschema(&mut self, schema: &'a Value, outer: &Scope<'a>) -> Result<NodeId, SchemaError> {
+        let scope = self.enter(schema, outer)?;
+        if let Some(id) = self.known.get(&scope.identity(schema)) {
             return Ok(*id);
         }
         if !schema.is_object() && !schema.is_boolean() {
             return Err(self.reporter.error(schema, "must be a schema: an object, true or false"));
         }
-        let scope = self.resolver.scope_of(schema, outer);
+        if !self.seen.insert(schema) && !self.recompiled.spend(schema.to_string().len()) {
+            return Err(self.reporter.error(schema, TooManyScopes.to_string()));
+        }
         let origin = Origin { json: schema, role: Role::Written, kubernetes: scope.draft == Draft::Kubernetes };
         let id = self.push(Node::default(), origin)?;
-        self.known.insert(schema, id);
+        self.known.insert(scope.identity(schema), id);
         self.unread.push_back((id, scope));
         Ok(id)
+    }
+
+    pub(super) fn enter(&mut self, schema: &'a Value, outer: &Scope<'a>) -> Result<Scope<'a>, SchemaError> {
+        self.resolver.enter(schema, outer).map_err(|cause| self.reporter.error(schema, cause.to_string()))
     }
 
     /// Adds a node that nobody wrote.

@@ -4,7 +4,6 @@ use serde_json::Value;
 
 use super::graph::Graph;
 use super::operands::Operands;
-use super::resolver::{Draft, Scope, Target};
 use crate::diagnostic::SchemaError;
 use crate::format::Format;
 use crate::json::{Types, float};
@@ -12,6 +11,7 @@ use crate::node::{
     ArrayKeywords, Bound, Branches, Contains, Count, Node, NumberKeywords, ObjectKeywords, StringKeywords,
 };
 use crate::path::printable;
+use crate::reference::{Draft, Scope, Target};
 
 /// Formats that only say how wide a number is, and that a CRD does not enforce either.
 pub(crate) const NUMBER_FORMATS: [&str; 4] = ["int32", "int64", "float", "double"];
@@ -19,7 +19,7 @@ pub(crate) const NUMBER_FORMATS: [&str; 4] = ["int32", "int64", "float", "double
 type Read<T> = Result<Option<Box<T>>, SchemaError>;
 
 impl<'a> Graph<'a> {
-    pub(super) fn keywords(&mut self, schema: &'a Value, scope: &Scope) -> Result<Node, SchemaError> {
+    pub(super) fn keywords(&mut self, schema: &'a Value, scope: &Scope<'a>) -> Result<Node, SchemaError> {
         let mut read = Operands { graph: self, schema, scope };
         let mut node = Node::default();
         read.references(&mut node)?;
@@ -46,14 +46,10 @@ impl<'a> Graph<'a> {
 
 impl Operands<'_, '_> {
     fn references(&mut self, node: &mut Node) -> Result<(), SchemaError> {
-        for (keyword, draft) in [("$ref", Draft::V4), ("$recursiveRef", Draft::V2019), ("$dynamicRef", Draft::V2020)] {
-            let Some(value) = self.since(draft, keyword) else { continue };
-            let (reference, resolver) = (self.text(keyword)?.unwrap_or_default(), &self.graph.resolver);
-            let target = match keyword {
-                "$ref" => resolver.resolve(reference, self.scope),
-                _ => resolver.resolve_dynamic(reference, self.scope),
-            };
-            match target {
+        for keyword in self.scope.draft.references() {
+            let Some(reference) = self.text(keyword.name())? else { continue };
+            let value = &self.schema[keyword.name()];
+            match self.graph.resolver.resolve(keyword, reference, self.scope) {
                 Target::Local(schema, scope) => node.also.push(self.graph.subschema(schema, &scope)?),
                 Target::Missing => {
                     return Err(self.error(value, &format!("\"{}\" points at nothing", printable(reference))));

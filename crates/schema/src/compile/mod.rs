@@ -8,7 +8,6 @@ mod keywords;
 mod operands;
 mod overlay;
 mod places;
-mod resolver;
 mod rules;
 mod text;
 
@@ -18,7 +17,6 @@ pub(crate) use self::fields::View;
 use self::graph::Graph;
 pub(crate) use self::keywords::NUMBER_FORMATS;
 use self::places::{Place, Places};
-use self::resolver::{Draft, Resolver};
 use self::text::Reporter;
 use crate::chart::{self, Object};
 use crate::diagnostic::{Part, SchemaError};
@@ -26,6 +24,7 @@ use crate::field::{DefaultValue, SPEC};
 use crate::json::Types;
 use crate::keywords::Checker;
 use crate::limits::{self, Steps};
+use crate::reference::{Draft, Resolver};
 use crate::source::{Dialect, Source};
 use crate::{Schema, defaults, prune, publish};
 
@@ -33,20 +32,22 @@ pub(crate) fn compile(source: &Source) -> Result<Schema, SchemaError> {
     let (dialect, part, text) = choose(source)?;
     let chart = present(source.chart_values).map(chart::parse).transpose()?.unwrap_or_default();
     let document = text::parse(text, part)?;
-    let draft = if dialect == Dialect::Helm { Draft::V2020 } else { Draft::Kubernetes };
-    let mut graph = Graph::new(Reporter::new(part, text, &document, source.hints), Resolver::new(&document, draft));
+    let draft = if dialect == Dialect::Helm { Draft::HELM_DEFAULT } else { Draft::Kubernetes };
+    let (resolver, outside) = Resolver::single(&document, draft);
+    let mut graph = Graph::new(Reporter::new(part, text, &document, source.hints), resolver);
     if let Some(url) = document.get("$schema").filter(|_| dialect == Dialect::Helm)
         && url.as_str().and_then(Draft::named).is_none()
     {
         graph.reporter.warn(url, "is not one of drafts 4 to 2020-12, so the schema is read as 2020-12");
     }
 
-    let written = graph.read(&document, &graph.resolver.top.clone())?;
+    let top = graph.enter(&document, &outside)?;
+    let written = graph.read(&document, &top)?;
     graph.measure()?;
     if !graph.nodes[written].admits.contains(Types::OBJECT) {
         return Err(graph.reporter.error(&document, "must describe an object, since spec is one"));
     }
-    let (root, mut tops) = graph.overlay(written, source, &chart)?;
+    let (root, mut tops) = graph.overlay(written, top, source, &chart)?;
     tops.insert(0, root);
     let Places(mut places) = Places::find(&graph, &tops)?;
     let mut fields = graph.fields(&mut places, dialect)?;

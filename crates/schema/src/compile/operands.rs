@@ -3,15 +3,15 @@
 use serde_json::{Number, Value};
 
 use super::graph::Graph;
-use super::resolver::{Draft, Scope};
 use crate::diagnostic::SchemaError;
 use crate::node::{Count, NodeId};
+use crate::reference::{Draft, Scope};
 use crate::{json, limits};
 
 pub(super) struct Operands<'g, 'a> {
     pub(super) graph: &'g mut Graph<'a>,
     pub(super) schema: &'a Value,
-    pub(super) scope: &'g Scope,
+    pub(super) scope: &'g Scope<'a>,
 }
 
 impl<'a> Operands<'_, 'a> {

@@ -9,12 +9,12 @@ use serde_json::Value;
 
 use super::graph::{Graph, Role};
 use super::places::Places;
-use super::resolver::Draft;
 use crate::chart::Object;
 use crate::diagnostic::{Part, SchemaError};
 use crate::field::SPEC;
 use crate::node::{ArrayKeywords, Node, NodeId, ObjectKeywords};
 use crate::path::{self, Segment, printable};
+use crate::reference::{Draft, Scope};
 use crate::source::Source;
 use crate::{json, limits};
 
@@ -23,6 +23,7 @@ impl<'a> Graph<'a> {
     pub(super) fn overlay(
         &mut self,
         written: NodeId,
+        mut scope: Scope<'a>,
         source: &Source<'a>,
         chart: &Object,
     ) -> Result<(NodeId, Vec<NodeId>), SchemaError> {
@@ -32,6 +33,7 @@ impl<'a> Graph<'a> {
         let places = Places::find(self, &[written])?;
         let chart = Value::Object(chart.clone());
         let mut also = vec![written];
+        scope.draft = Draft::Kubernetes;
         for (index, hint) in source.hints.iter().enumerate() {
             let part = Part::Hint(index);
             let segments = parse(&hint.path, part)?;
@@ -44,8 +46,6 @@ impl<'a> Graph<'a> {
             if !hint.schema.is_object() || !json::fits(&hint.schema, limits::TEXT_DEPTH) {
                 return Err(SchemaError::new(part, "schema must be an object of keywords"));
             }
-            let mut scope = self.resolver.top.clone();
-            scope.draft = Draft::Kubernetes;
             let end = self.read(&hint.schema, &scope)?;
             self.declare(end, names)?;
             also.push(self.chain(&segments, end, Role::Scaffold)?);

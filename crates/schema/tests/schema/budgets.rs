@@ -52,6 +52,28 @@ fn schemas_built_to_explode_are_refused_with_the_reason() {
     }
 }
 
+/// Resources that all refer to each other, with the dynamic anchor that `anchor` numbers and some `ballast`.
+fn web(count: usize, anchor: impl Fn(usize) -> usize, ballast: &str) -> Value {
+    let mut top = many(count, |index| json!({"$ref": format!("r{index}")}));
+    let resource = |index| {
+        let (id, anchor) = (format!("r{index}"), format!("a{}", anchor(index)));
+        let keywords =
+            json!({"$id": id, "$dynamicAnchor": anchor, "properties": top["properties"], "required": [ballast]});
+        (id, keywords)
+    };
+    top["$defs"] = (0..count).map(resource).collect();
+    top
+}
+
+#[test]
+fn dynamic_scopes_are_paid_for_only_where_they_differ() {
+    assert!(helm(&web(30, |index| index, ""), &json!({})).is_ok());
+    for source in [web(30, |index| index / 2, ""), web(8, |_| 0, &"x".repeat(400_000))] {
+        let error = helm(&source, &json!({})).unwrap_err().to_string();
+        assert!(error.contains("dynamic anchors combine in too many ways"), "{error}");
+    }
+}
+
 #[test]
 fn defaults_that_never_end_are_refused() {
     let endless = json!({"properties": {"next": {"$ref": "#", "default": {}}}});

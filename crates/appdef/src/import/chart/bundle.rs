@@ -3,21 +3,26 @@
 //! Only the schemas that references lead to are copied, so a reference into Kubernetes' megabyte of definitions
 //! costs a few kilobytes. Copies go under `definitions`. One written for another draft goes into a resource of that
 //! draft there, where its keywords keep their meaning.
+//!
+//! A schema is copied once for each dynamic scope that reaches it, and its dynamic references become plain ones. So
+//! neither a chart's anchors nor a subchart's can capture the other's references.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anyhow::Result;
+use apps_schema::reference::{Draft, Identity, Scope, Target};
 use serde_json::{Map, Value, json};
 use url::Url;
 
-use super::documents::{Documents, Draft, Place, Scope, shown, without_fragment};
+use super::documents::{Documents, Located, without_fragment};
 use crate::finding;
 use crate::subschemas;
 
 /// Far more than a definition can hold, and little enough to refuse quickly.
 const MAX_COPIED_BYTES: usize = 16 << 20;
-const REFERENCES: [&str; 3] = ["$ref", "$dynamicRef", "$recursiveRef"];
-const IDENTIFIERS: [&str; 5] = ["$id", "$schema", "$anchor", "$dynamicAnchor", "$recursiveAnchor"];
+const MAX_COPIES: usize = 50_000;
+const DYNAMIC_ANCHORS: [&str; 2] = ["$dynamicAnchor", "$recursiveAnchor"];
+const NOT_COPIED: [&str; 5] = ["$id", "$schema", "$anchor", "definitions", "$defs"];
 
 /// The resource that a schema stands in, which decides how it can refer to a copy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -37,14 +42,50 @@ pub struct Bundle {
     pub remote: BTreeSet<Url>,
 }
 
+/// `top` with all that it refers to. It must also meet `constraints`, which are draft 7 or later.
+pub fn bundle<'a>(
+    mut documents: Documents<'a>,
+    (top, outside): Located<'a>,
+    constraints: Vec<Value>,
+) -> Result<Bundle> {
+    let scope = documents.enter(top, &outside)?;
+    let taken = top["definitions"].as_object().into_iter().flat_map(Map::keys).map(|name| (name.clone(), 1)).collect();
+    let (names, pending, remote) = Default::default();
+    let mut bundler = Bundler { documents, top: (top, scope), names, taken, pending, remote, top_is_recursive: false };
+
+    let mut schema = bundler.rewrite(top, &scope, None)?;
+    // Then the top is copied like the rest. One of its references can need a copy for each dynamic scope, and one to
+    // the top itself must not bring along what is added there for the subcharts.
+    if bundler.top_is_recursive && !(bundler.pending.is_empty() && constraints.is_empty()) {
+        bundler.names.clear();
+        bundler.pending.clear();
+        schema = bundler.rewrite(top, &scope, Some(Home::Top))?;
+        schema["$schema"] = scope.draft.url().into();
+    }
+    if !constraints.is_empty() {
+        let document = json!({"$schema": scope.draft.max(Draft::V7).url(), "allOf": constraints});
+        let url = Url::parse("file:///subcharts").expect("it is a URL");
+        // Helm validates each subchart by itself, so this starts a dynamic scope of its own.
+        let located = bundler.documents.add(&url, document);
+        also(&mut schema, bundler.copy_of(located, &url, Home::Top)?);
+    }
+    bundler.attach_copies(&mut schema)?;
+    Ok(Bundle { changed: schema != *top, schema, remote: bundler.remote })
+}
+
 /// Collects the copies.
-pub struct Bundler<'a> {
+struct Bundler<'a> {
     documents: Documents<'a>,
-    top: Place,
-    names: HashMap<(Home, Place), String>,
-    taken: BTreeSet<String>,
-    pending: Vec<(Home, Place)>,
+    /// The schema that everything is bundled into, and the scope inside it.
+    top: (&'a Value, Scope<'a>),
+    names: HashMap<(Home, Identity), String>,
+    /// The names in use, each with the last number that was put after it.
+    taken: HashMap<String, usize>,
+    /// What has a name and no copy yet, with the scope inside it.
+    pending: Vec<(Home, &'a Value, Scope<'a>)>,
     remote: BTreeSet<Url>,
+    /// Whether the top has dynamic anchors, or refers to itself.
+    top_is_recursive: bool,
 }
 
 fn resource_id(draft: Draft) -> String {
@@ -52,46 +93,20 @@ fn resource_id(draft: Draft) -> String {
 }
 
 impl<'a> Bundler<'a> {
-    /// `top` is the schema that everything is bundled into.
-    pub fn new(mut documents: Documents<'a>, top: Place) -> Self {
-        let own = documents.value(&top).and_then(|schema| schema.get("definitions")?.as_object());
-        let taken = own.into_iter().flat_map(Map::keys).cloned().collect();
-        Self { documents, top, names: HashMap::new(), taken, pending: Vec::new(), remote: BTreeSet::new() }
-    }
-
-    /// A chart's schema, to edit before it is copied.
-    pub fn document(&mut self, url: &Url) -> Result<&mut Value> {
-        let place = self.documents.find(url)?.expect("a file of the chart is never remote");
-        Ok(self.documents.value(&place).expect("a place that was found has a value"))
-    }
-
-    /// The top schema with all that it refers to. It must also meet `constraints`, which are draft 7 or later.
-    pub fn finish(mut self, constraints: Vec<Value>) -> Result<Bundle> {
-        let top = self.top.clone();
-        let scope = self.documents.scope(&top);
-        let original = self.documents.value(&top).expect("the top exists").clone();
-        let mut schema = original.clone();
-        subschemas::visit(&mut schema, "", &scope, &mut |keywords, pointer, outer| {
-            let inner = if pointer.is_empty() { outer.clone() } else { outer.enter(keywords, false) };
-            self.redirect(keywords, &inner, if inner == scope { Home::Top } else { Home::Nested }, true)?;
-            anyhow::Ok(inner)
-        })?;
-        if !constraints.is_empty() {
-            let document = json!({"$schema": scope.draft.max(Draft::V7).url(), "allOf": constraints});
-            let url = Url::parse("file:///subcharts").expect("it is a URL");
-            let place = self.documents.add(&url, document);
-            also(&mut schema, self.copy_of(place, &url, Home::Top));
-        }
-
+    fn attach_copies(&mut self, schema: &mut Value) -> Result<()> {
         let mut copies = BTreeMap::<Home, Map<String, Value>>::new();
         let mut copied_bytes = 0;
-        while let Some(key) = self.pending.pop() {
-            let copy = self.copy(&key.1, key.0)?;
-            copied_bytes += copy.to_string().len();
-            if copied_bytes > MAX_COPIED_BYTES {
-                return Err(finding!("the schema's references lead to more than {} MiB", MAX_COPIED_BYTES >> 20));
+        while let Some((home, original, scope)) = self.pending.pop() {
+            let copy = self.rewrite(original, &scope, Some(home))?;
+            // The definitions that a copy leaves out cost time too, once for each dynamic scope.
+            copied_bytes += copy.to_string().len().max(original.to_string().len() / 16);
+            if copied_bytes > MAX_COPIED_BYTES || self.names.len() > MAX_COPIES {
+                let mebibytes = MAX_COPIED_BYTES >> 20;
+                return Err(finding!(
+                    "the schema's references lead to more than {mebibytes} MiB or {MAX_COPIES} schemas"
+                ));
             }
-            copies.entry(key.0).or_default().insert(self.names[&key].clone(), copy);
+            copies.entry(home).or_default().insert(self.names[&(home, scope.identity(original))].clone(), copy);
         }
         for (home, mut definitions) in copies {
             if let Home::Resource(draft) = home {
@@ -104,64 +119,86 @@ impl<'a> Bundler<'a> {
                 .ok_or_else(|| finding!("the schema's definitions are not an object"))?
                 .append(&mut definitions);
         }
-        Ok(Bundle { changed: schema != original, schema, remote: self.remote })
+        Ok(())
     }
 
-    fn copy(&mut self, place: &Place, home: Home) -> Result<Value> {
-        let mut copy = self.documents.value(place).expect("a place that was found has a value").clone();
-        subschemas::visit(&mut copy, "", &self.documents.scope(place), &mut |keywords, pointer, outer| {
-            let scope = if pointer.is_empty() { outer.clone() } else { outer.enter(keywords, false) };
-            // What is used of its definitions is copied by itself, and its identifiers would hide ours.
-            keywords.retain(|keyword, value| {
-                let is_id = keyword == scope.draft.id_keyword() && value.is_string();
-                !(is_id
-                    || IDENTIFIERS.contains(&keyword.as_str())
-                    || ["definitions", "$defs"].contains(&keyword.as_str()))
-            });
-            self.redirect(keywords, &scope, home, false)?;
+    /// A schema with its references pointed at copies. Without a `home` it is the top, and otherwise stays as written.
+    fn rewrite(&mut self, original: &'a Value, scope: &Scope<'a>, home: Option<Home>) -> Result<Value> {
+        let mut rewritten = original.clone();
+        subschemas::visit(&mut rewritten, "", scope, &mut |keywords, pointer, outer| {
+            // What was added on the way has no original.
+            let Some(schema) = original.pointer(pointer) else { return Ok(*outer) };
+            let scope = self.documents.enter(schema, outer)?;
+            match home {
+                None => self.top_is_recursive |= DYNAMIC_ANCHORS.iter().any(|it| keywords.contains_key(*it)),
+                Some(home) if scope.draft != outer.draft => {
+                    let url = self.documents.resolver.base(&scope).clone();
+                    *keywords = Map::from_iter([("$ref".into(), self.copy_of((schema, scope), &url, home)?.into())]);
+                    return Ok(scope);
+                }
+                // What is used of its definitions is copied by itself, and its identifiers would hide ours.
+                Some(_) => keywords.retain(|keyword, value| {
+                    let is_id = keyword == scope.draft.id_keyword() && value.is_string();
+                    !(is_id || NOT_COPIED.iter().chain(&DYNAMIC_ANCHORS).any(|it| it == keyword))
+                }),
+            }
+            self.redirect(keywords, &scope, home)?;
             anyhow::Ok(scope)
         })?;
-        Ok(copy)
+        Ok(rewritten)
     }
 
-    /// Points a schema's references at copies. In the top document, those that stay within it are left as written.
-    fn redirect(&mut self, keywords: &mut Map<String, Value>, scope: &Scope, home: Home, in_top: bool) -> Result<()> {
-        for keyword in REFERENCES {
-            let Some(Value::String(written)) = keywords.get(keyword) else { continue };
-            if in_top && written.starts_with('#') {
-                continue;
+    /// Points one schema's references at copies. In the top, those that stay within its document are left as written.
+    fn redirect(&mut self, keywords: &mut Map<String, Value>, scope: &Scope<'a>, home: Option<Home>) -> Result<()> {
+        let (top, top_scope) = self.top;
+        for keyword in scope.draft.references() {
+            let Some(Value::String(written)) = keywords.get(keyword.name()) else { continue };
+            let resolver = &self.documents.resolver;
+            if home.is_none() {
+                match resolver.resolve(keyword, written, scope) {
+                    Target::Local(schema, at) if std::ptr::eq(resolver.document(&at), top) => {
+                        self.top_is_recursive |= std::ptr::eq(schema, top);
+                        continue;
+                    }
+                    // If it is in use, compiling says so with its place.
+                    Target::Missing if written.starts_with('#') => continue,
+                    _ => {}
+                }
             }
-            let url = scope
-                .base
-                .join(written)
-                .map_err(|error| finding!("{keyword} {written:?} in {}: {error}", shown(&scope.base)))?;
-            let reference = match self.documents.find(&url)? {
-                Some(place) => self.copy_of(place, &url, home),
-                None => {
+            let nested = resolver.base(scope) != resolver.base(&top_scope);
+            let home = home.unwrap_or(if nested { Home::Nested } else { Home::Top });
+            let reference = match self.documents.find(keyword, written, scope)? {
+                (url, Some(located)) => self.copy_of(located, &url, home)?,
+                (url, None) => {
                     self.remote.insert(without_fragment(&url));
                     url.into()
                 }
             };
-            keywords.remove(keyword);
-            keywords.insert("$ref".into(), reference.into());
+            keywords.remove(keyword.name());
+            if keywords.contains_key("$ref") {
+                add_to_all_of(keywords, reference.into());
+            } else {
+                keywords.insert("$ref".into(), reference.into());
+            }
         }
         Ok(())
     }
 
-    /// The reference by which a schema in `from` reaches the copy of `place`.
-    fn copy_of(&mut self, place: Place, url: &Url, from: Home) -> String {
-        let draft = self.documents.scope(&place).draft;
-        let at_top = from == Home::Top && draft == self.documents.scope(&self.top).draft;
-        let key = (if at_top { Home::Top } else { Home::Resource(draft) }, place);
+    /// The reference by which a schema in `from` reaches the copy of the one at `url`.
+    fn copy_of(&mut self, (schema, outer): Located<'a>, url: &Url, from: Home) -> Result<String> {
+        let scope = self.documents.enter(schema, &outer)?;
+        let at_top = from == Home::Top && scope.draft == self.top.1.draft;
+        let home = if at_top { Home::Top } else { Home::Resource(scope.draft) };
+        let key = (home, scope.identity(schema));
         if !self.names.contains_key(&key) {
             let path =
                 if url.scheme() == "file" { url.path() } else { url.path().rsplit('/').next().unwrap_or_default() };
-            let name = self.fresh_name(&format!("{}{}", path.trim_end_matches(".json"), key.1.pointer));
-            self.names.insert(key.clone(), name);
-            self.pending.push(key.clone());
+            let name = self.fresh_name(&format!("{}/{}", path.trim_end_matches(".json"), url.fragment().unwrap_or("")));
+            self.names.insert(key, name);
+            self.pending.push((home, schema, scope));
         }
-        let resource = if key.0 == from { String::new() } else { resource_id(draft) };
-        format!("{resource}#/definitions/{}", self.names[&key])
+        let resource = if home == from { String::new() } else { resource_id(scope.draft) };
+        Ok(format!("{resource}#/definitions/{}", self.names[&key]))
     }
 
     /// A name that needs no escaping in a pointer or a URL.
@@ -169,8 +206,14 @@ impl<'a> Bundler<'a> {
         let words =
             wanted.split(|it: char| !it.is_ascii_alphanumeric() && !"-_".contains(it)).filter(|it| !it.is_empty());
         let base = words.collect::<Vec<_>>().join(".");
-        let mut candidates = std::iter::once(base.clone()).chain((2..).map(|number| format!("{base}-{number}")));
-        candidates.find(|name| self.taken.insert(name.clone())).expect("numbers do not run out")
+        let mut name = base.clone();
+        while self.taken.contains_key(&name) {
+            let number = self.taken.get_mut(&base).expect("it was tried first");
+            *number += 1;
+            name = format!("{base}-{number}");
+        }
+        self.taken.insert(name.clone(), 1);
+        name
     }
 }
 
@@ -181,8 +224,13 @@ fn also(schema: &mut Value, reference: String) {
     }
     let keywords = schema.as_object_mut().expect("it is an object now");
     // Up to draft 7 a reference at the top would hide the allOf.
-    let references = keywords.remove("$ref").into_iter().chain([reference.into()]);
+    for reference in keywords.remove("$ref").into_iter().chain([reference.into()]) {
+        add_to_all_of(keywords, reference);
+    }
+}
+
+fn add_to_all_of(keywords: &mut Map<String, Value>, reference: Value) {
     if let Value::Array(all) = keywords.entry("allOf").or_insert_with(|| json!([])) {
-        all.extend(references.map(|reference| json!({"$ref": reference})));
+        all.push(json!({"$ref": reference}));
     }
 }

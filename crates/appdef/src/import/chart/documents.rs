@@ -1,75 +1,39 @@
 //! The JSON documents that a chart's schema can refer to: files of the chart and, on request, remote ones.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 use apps_machinery::decode;
-use serde_json::{Map, Value};
+use apps_schema::reference::{Draft, Keyword, Resolver, Scope, Target};
+use serde_json::Value;
+use typed_arena::Arena;
 use url::Url;
 
 use super::tree::{Chart, SCHEMA};
 use crate::input::{decode_text, malformed};
 use crate::network::{self, block_on};
-use crate::subschemas;
 use crate::{finding, terminal};
 
 const MAX_REMOTE_BYTES: u64 = 16 << 20;
 const MAX_REMOTE_DOCUMENTS: usize = 200;
 
-/// A version of JSON Schema.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Draft {
-    V4,
-    V6,
-    V7,
-    V2019,
-    V2020,
-}
+/// The schemas of a chart and its subcharts, by their URLs.
+pub type Schemas = BTreeMap<Url, Value>;
 
-impl Draft {
-    /// What Helm takes a schema without `$schema` to be.
-    pub const DEFAULT: Self = Self::V2020;
-
-    pub fn name(self) -> &'static str {
-        ["draft-04", "draft-06", "draft-07", "draft/2019-09", "draft/2020-12"][self as usize]
-    }
-
-    pub fn url(self) -> String {
-        format!("{}://json-schema.org/{}/schema", if self <= Self::V7 { "http" } else { "https" }, self.name())
-    }
-
-    pub fn id_keyword(self) -> &'static str {
-        if self == Self::V4 { "id" } else { "$id" }
-    }
-
-    fn of(url: &str) -> Self {
-        [Self::V4, Self::V6, Self::V7, Self::V2019]
-            .into_iter()
-            .find(|it| url.contains(it.name()))
-            .unwrap_or(Self::DEFAULT)
-    }
-}
-
-/// What a schema's references and keywords are understood against.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Scope {
-    pub base: Url,
-    pub draft: Draft,
-}
-
-impl Scope {
-    /// The scope inside a schema that stands in this one.
-    pub fn enter(&self, schema: &Map<String, Value>, is_document: bool) -> Self {
-        let text = |keyword| schema.get(keyword).and_then(Value::as_str);
-        let draft = text("$schema").map_or(self.draft, Draft::of);
-        // Up to draft 7 a reference hides whatever stands beside it.
-        let id =
-            text(draft.id_keyword()).filter(|id| !id.starts_with('#') && (draft > Draft::V7 || text("$ref").is_none()));
-        match id.and_then(|id| self.base.join(id).ok()) {
-            Some(base) => Self { base: without_fragment(&base), draft },
-            None => Self { base: self.base.clone(), draft: if is_document { draft } else { self.draft } },
+pub fn schemas(chart: &Chart) -> Result<Schemas> {
+    let mut schemas = Schemas::new();
+    for chart in chart.all().into_iter().filter(|chart| chart.schema_text.is_some()) {
+        let url = chart.url.join(SCHEMA)?;
+        if !schemas.contains_key(&url) {
+            schemas.insert(url.clone(), parse(&chart.files[SCHEMA], &url)?);
         }
     }
+    Ok(schemas)
+}
+
+fn parse(bytes: &[u8], url: &Url) -> Result<Value> {
+    let text = decode_text(bytes, shown(url))?;
+    Ok(decode::json(text.as_bytes()).map_err(|error| malformed(shown(url), error))?.value)
 }
 
 pub fn without_fragment(url: &Url) -> Url {
@@ -78,102 +42,66 @@ pub fn without_fragment(url: &Url) -> Url {
     url
 }
 
-/// A schema in one of the documents.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Place {
-    pub document: usize,
-    pub pointer: String,
-}
-
-struct Document {
-    value: Value,
-    /// The scope inside the top and inside each schema with an `$id`, outer ones first.
-    scopes: Vec<(String, Scope)>,
-}
+/// A subschema, and the scope to enter it from.
+pub type Located<'a> = (&'a Value, Scope<'a>);
 
 /// The documents read so far, and where to find more.
 pub struct Documents<'a> {
+    pub resolver: Resolver<'a>,
+    arena: &'a Arena<Value>,
     chart: &'a Chart,
     fetch: bool,
     fetched: usize,
-    documents: Vec<Document>,
-    /// Places by their URL: documents, `$id`s and anchors.
-    index: HashMap<Url, Place>,
     /// The remote folders that charts' `$id`s name, each with the chart's own.
     mirrors: Vec<(Url, &'a Url)>,
 }
 
 impl<'a> Documents<'a> {
-    /// Reads the schema of every chart in the tree, since one may refer to another's by its `$id`.
-    pub fn new(chart: &'a Chart, fetch: bool) -> Result<Self> {
-        let mut documents =
-            Self { chart, fetch, fetched: 0, documents: vec![], index: HashMap::new(), mirrors: vec![] };
-        for chart in chart.all().into_iter().filter(|chart| chart.schema_text.is_some()) {
-            let place = documents.find(&chart.url.join(SCHEMA)?)?.expect("the chart has this file");
-            if let Ok(folder) = documents.scope(&place).base.join(".") {
+    /// Starts with every chart's schema, since one may refer to another's by its `$id`. Also returns `chart`'s own.
+    pub fn new(
+        chart: &'a Chart,
+        mut schemas: Schemas,
+        arena: &'a Arena<Value>,
+        fetch: bool,
+    ) -> Result<(Self, Located<'a>)> {
+        let resolver = Resolver::new(Draft::HELM_DEFAULT);
+        let (mut documents, mut top) = (Self { resolver, arena, chart, fetch, fetched: 0, mirrors: vec![] }, None);
+        for chart in chart.all() {
+            let url = chart.url.join(SCHEMA)?;
+            let Some(schema) = schemas.remove(&url) else { continue };
+            let added = documents.add(&url, schema);
+            if let Ok(folder) = documents.resolver.base(&added.1).join(".") {
                 documents.mirrors.push((folder, &chart.url));
             }
+            top.get_or_insert(added);
         }
-        Ok(documents)
+        Ok((documents, top.expect("the chart's schema was read or inferred")))
     }
 
-    pub fn value(&mut self, place: &Place) -> Option<&mut Value> {
-        self.documents[place.document].value.pointer_mut(&place.pointer)
+    pub fn add(&mut self, url: &Url, document: Value) -> Located<'a> {
+        let document = &*self.arena.alloc(document);
+        (document, self.resolver.add(url, document))
     }
 
-    /// The scope inside the schema at a place.
-    pub fn scope(&self, place: &Place) -> Scope {
-        let encloses = |outer: &str| {
-            place.pointer.strip_prefix(outer).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-        };
-        let scopes = &self.documents[place.document].scopes;
-        scopes.iter().rfind(|(pointer, _)| encloses(pointer)).expect("the top encloses everything").1.clone()
+    pub fn enter(&mut self, schema: &'a Value, outer: &Scope<'a>) -> Result<Scope<'a>> {
+        self.resolver.enter(schema, outer).map_err(|cause| finding!("the schema's {cause}"))
     }
 
-    /// Where a URL leads. Nothing when it is remote and was not to be fetched.
-    pub fn find(&mut self, url: &Url) -> Result<Option<Place>> {
-        let resource = without_fragment(url);
-        if !self.index.contains_key(&resource) {
-            let Some(bytes) = self.read(&resource)? else { return Ok(None) };
-            let name = shown(&resource);
-            let text = decode_text(&bytes, name)?;
-            self.add(&resource, decode::json(text.as_bytes()).map_err(|error| malformed(name, error))?.value);
+    /// A reference as a URL, and where it leads. Nowhere when it is remote and was not to be fetched.
+    pub fn find(&mut self, keyword: Keyword, reference: &str, from: &Scope<'a>) -> Result<(Url, Option<Located<'a>>)> {
+        let base = self.resolver.base(from);
+        let url = base
+            .join(reference)
+            .map_err(|error| finding!("{} {reference:?} in {}: {error}", keyword.name(), shown(base)))?;
+        if let Target::Remote = self.resolver.resolve(keyword, reference, from) {
+            let document = without_fragment(&url);
+            let Some(bytes) = self.read(&document)? else { return Ok((url, None)) };
+            self.add(&document, parse(&bytes, &document)?);
         }
-        let top = &self.index[&resource];
-        let fragment = percent_encoding::percent_decode_str(url.fragment().unwrap_or_default()).decode_utf8_lossy();
-        let place = match fragment.chars().next() {
-            None | Some('/') => Some(Place { document: top.document, pointer: format!("{}{fragment}", top.pointer) }),
-            Some(_) => {
-                self.scope(top).base.join(&format!("#{fragment}")).ok().and_then(|url| self.index.get(&url).cloned())
-            }
-        };
-        let place = place.filter(|place| self.value(place).is_some());
-        place
-            .map(Some)
-            .ok_or_else(|| finding!("the schema refers to {}, and there is nothing at that place", shown(url)))
-    }
-
-    pub fn add(&mut self, url: &Url, mut value: Value) -> Place {
-        let document = self.documents.len();
-        let outside = Scope { base: url.clone(), draft: Draft::DEFAULT };
-        let (mut scopes, mut names) = (vec![(String::new(), outside.clone())], vec![(url.clone(), String::new())]);
-        let Ok(()) = subschemas::visit(&mut value, "", &outside, &mut |schema, pointer, outer| {
-            let scope = outer.enter(schema, pointer.is_empty());
-            if scope != *outer {
-                scopes.push((pointer.into(), scope.clone()));
-                names.push((scope.base.clone(), pointer.into()));
-            }
-            let text = |keyword| schema.get(keyword).and_then(Value::as_str);
-            let id = text(scope.draft.id_keyword()).and_then(|id| id.strip_prefix('#'));
-            let anchors = [text("$anchor"), text("$dynamicAnchor"), id].into_iter().flatten();
-            names.extend(anchors.filter_map(|name| Some((scope.base.join(&format!("#{name}")).ok()?, pointer.into()))));
-            Ok::<_, std::convert::Infallible>(scope)
-        });
-        for (url, pointer) in names {
-            self.index.entry(url).or_insert(Place { document, pointer });
+        match self.resolver.resolve(keyword, reference, from) {
+            Target::Local(schema, scope) => Ok((url, Some((schema, scope)))),
+            _ => Err(finding!("the schema refers to {}, and there is nothing at that place", shown(&url))),
         }
-        self.documents.push(Document { value, scopes });
-        Place { document, pointer: String::new() }
     }
 
     fn read(&mut self, url: &Url) -> Result<Option<Vec<u8>>> {

@@ -6,9 +6,9 @@
 use std::collections::HashMap;
 use std::ops::ControlFlow;
 
+use apps_schema::reference::Draft;
 use serde_json::{Map, Value, json};
 
-use super::documents::Draft;
 use crate::input;
 
 /// Deeper values are left open.

@@ -17,7 +17,6 @@ use anyhow::Result;
 use apps_api::definition::ApplicationSpec;
 use serde_json::{Map, Value};
 
-use self::bundle::Bundler;
 use self::documents::Documents;
 use self::pull::Pulled;
 use self::tree::{Chart, SCHEMA};
@@ -74,19 +73,17 @@ impl Source {
     }
 
     fn schema(&self, chart: &Chart, values: &Map<String, Value>, shape: &Shape) -> Result<String> {
-        let mut documents = Documents::new(chart, self.fetch_remote_refs)?;
-        let url = chart.url.join(SCHEMA)?;
+        let mut schemas = documents::schemas(chart)?;
         if chart.schema_text.is_none() {
             terminal::note(format_args!(
                 "{} has no {SCHEMA}, so a permissive one is inferred from its values",
                 chart.name
             ));
-            documents.add(&url, infer::schema(values, &chart.values_text));
+            schemas.insert(chart.url.join(SCHEMA)?, infer::schema(values, &chart.values_text));
         }
-        let top = documents.find(&url)?.expect("it was read or inferred");
-        let mut bundler = Bundler::new(documents, top);
-        let constraints = subcharts::constraints(chart, &mut bundler)?;
-        let bundle = bundler.finish(constraints)?;
+        let (constraints, arena) = (subcharts::constraints(chart, &mut schemas)?, typed_arena::Arena::new());
+        let (documents, top) = Documents::new(chart, schemas, &arena, self.fetch_remote_refs)?;
+        let bundle = bundle::bundle(documents, top, constraints)?;
         for url in &bundle.remote {
             let remedy = if url.scheme().starts_with("http") { "; bundle it with --fetch-remote-refs" } else { "" };
             terminal::warning(format_args!(

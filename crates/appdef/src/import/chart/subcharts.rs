@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::bundle::Bundler;
+use super::documents::Schemas;
 use super::tree::{Chart, Dependency, SCHEMA};
 use super::values::GLOBAL;
 
@@ -11,20 +11,20 @@ use super::values::GLOBAL;
 const PARENT_GLOBAL: &str = "x-parent-global";
 
 /// A schema for the top of the values, for each subchart that has one of its own. They refer to it by URL.
-pub fn constraints(chart: &Chart, bundler: &mut Bundler) -> Result<Vec<Value>> {
+pub fn constraints(chart: &Chart, schemas: &mut Schemas) -> Result<Vec<Value>> {
     let mut constraints = Vec::new();
-    collect(chart, &[], &[], bundler, &mut constraints)?;
+    collect(chart, &[], &[], schemas, &mut constraints)?;
     Ok(constraints)
 }
 
-fn collect(chart: &Chart, path: &[&str], enabled: &[Value], bundler: &mut Bundler, out: &mut Vec<Value>) -> Result<()> {
+fn collect(chart: &Chart, path: &[&str], enabled: &[Value], schemas: &mut Schemas, out: &mut Vec<Value>) -> Result<()> {
     for subchart in &chart.subcharts {
         let enabled: Vec<_> = enabled.iter().cloned().chain(when_enabled(&subchart.dependency, path)).collect();
         let path = [path, &[&subchart.key]].concat();
-        if subchart.chart.schema_text.is_some() {
-            let url = subchart.chart.url.join(SCHEMA)?;
+        let url = subchart.chart.url.join(SCHEMA)?;
+        if let Some(schema) = schemas.get_mut(&url) {
             let mut constraint = at(&path, json!({"type": "object", "allOf": [{"$ref": url.as_str()}]}), false);
-            if let Some(global) = hoist_global(bundler.document(&url)?, subchart.chart.values.get(GLOBAL)) {
+            if let Some(global) = hoist_global(schema, subchart.chart.values.get(GLOBAL)) {
                 if global.get("required").is_some() {
                     constraint["required"] = json!([GLOBAL]);
                 }
@@ -36,7 +36,7 @@ fn collect(chart: &Chart, path: &[&str], enabled: &[Value], bundler: &mut Bundle
                 json!({"if": {"allOf": enabled}, "then": constraint})
             });
         }
-        collect(&subchart.chart, &path, &enabled, bundler, out)?;
+        collect(&subchart.chart, &path, &enabled, schemas, out)?;
     }
     Ok(())
 }

@@ -90,8 +90,8 @@ impl<'a> Target<'a> {
         if let Some(constraint) = self.constraint {
             let listed = tags(&client, &reference, auth).await?.into_iter().map(|tag| tag.replace('_', "+"));
             let version = constraint.choose(listed.filter(|it| versions::is_exact(it)), String::as_str);
-            let version =
-                version.with_context(|| format!("no version matches {}; choose one with --version", constraint.text))?;
+            let version = version
+                .with_context(|| format!("no version matches {}; choose one with --version", constraint.text))?;
             let tag = version.replace('+', "_");
             reference = Reference::with_tag(reference.registry().into(), reference.repository().into(), tag);
         }
