@@ -11,9 +11,15 @@ use crate::limits;
 
 pub(crate) type Object = Map<String, Value>;
 
-/// Reads `values.yaml` as Helm does: later documents over earlier ones, and no nulls.
+/// To Helm a null in `values.yaml` is no value.
 ///
 /// Nulls stay at the top level. They are no values there either, but a tenant's null removes such a key.
+pub(crate) fn without_nulls(mut values: Object) -> Object {
+    values.values_mut().for_each(remove_nulls);
+    values
+}
+
+/// Reads `values.yaml` as Helm does: later documents over earlier ones.
 pub(crate) fn parse(text: &str) -> Result<Object, SchemaError> {
     let error = |message: String| SchemaError::new(Part::ChartValues, message);
     if text.len() > limits::TEXT_BYTES {
@@ -27,7 +33,6 @@ pub(crate) fn parse(text: &str) -> Result<Object, SchemaError> {
             _ => return Err(error("must be a YAML mapping".into())),
         }
     }
-    values.values_mut().for_each(remove_nulls);
     Ok(values)
 }
 

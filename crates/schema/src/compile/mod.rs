@@ -48,6 +48,8 @@ pub(crate) fn compile(source: &Source) -> Result<Schema, SchemaError> {
         return Err(graph.reporter.error(&document, "must describe an object, since spec is one"));
     }
     let (root, mut tops) = graph.overlay(written, top, source, &chart)?;
+    // Only now, since a null is how a chart shows a value that may be set.
+    let chart = chart::without_nulls(chart);
     tops.insert(0, root);
     let Places(mut places) = Places::find(&graph, &tops)?;
     let mut fields = graph.fields(&mut places, dialect)?;
