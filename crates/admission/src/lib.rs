@@ -6,10 +6,12 @@
 //! Watches keep only what can match the served group. With nothing bound, a write costs two lookups by namespace.
 
 mod configuration;
+mod decode;
 mod expression;
 mod matching;
 mod metrics;
 mod mirror;
+mod mutation;
 mod namespaces;
 mod policy;
 mod quota;
@@ -20,18 +22,19 @@ mod webhook;
 use std::sync::Arc;
 
 use apps_machinery::ApiError;
-use apps_machinery::managed::FieldManager;
 use prometheus_client::registry::Registry;
 use serde_json::Value;
 
 pub use apps_cel::{AccessCheck, Decision};
+pub use mutation::Mutable;
 pub use request::{Authorizer, Operation, Request};
 
 use configuration::Watches;
 use metrics::Metrics;
+use mutation::Mutations;
 use namespaces::Namespaces;
 use quota::Quotas;
-use review::{Mutations, Review};
+use review::{Context, Review};
 
 /// The cluster's admission, for one API group. Dropping it ends its watches.
 pub struct Admission {
@@ -41,16 +44,6 @@ pub struct Admission {
     quotas: Quotas,
     authorizer: Arc<dyn Authorizer>,
     metrics: Metrics,
-}
-
-/// An object that mutating admission may change, and what that takes from its schema.
-pub struct Mutable<'a> {
-    /// The object.
-    pub object: &'a mut Value,
-    /// Merges a policy's apply configuration into it.
-    pub fields: &'a FieldManager,
-    /// Fills in defaults, after each change.
-    pub default: &'a (dyn Fn(&mut Value) + Sync),
 }
 
 impl Admission {
@@ -85,13 +78,13 @@ impl Admission {
         if configuration.mutating_policies.is_empty() && configuration.mutating_webhooks.is_empty() {
             return Ok(None);
         }
-        let mut review = Review::new(self, &configuration, request, warnings);
+        let mut review = Review::new(self.context(&configuration), request, warnings);
         let mut mutations = Mutations::default();
         // Boxed, so that a write that meets no mutation does not carry their state.
         Box::pin(async {
             loop {
-                policy::mutate(&mut review, &mut target, &mut mutations).await?;
-                webhook::mutate(&mut review, &mut target, &mut mutations).await?;
+                policy::mutate(&configuration.mutating_policies, &mut review, &mut target, &mut mutations).await?;
+                webhook::mutate(&configuration.mutating_webhooks, &mut review, &mut target, &mut mutations).await?;
                 if !mutations.start_second_round() {
                     return Ok(mutations.original.take());
                 }
@@ -108,14 +101,24 @@ impl Admission {
         warnings: &mut Vec<String>,
     ) -> Result<(), ApiError> {
         let configuration = self.configuration()?;
-        let mut review = Review::new(self, &configuration, request, warnings);
+        let mut review = Review::new(self.context(&configuration), request, warnings);
         if !configuration.validating_policies.is_empty() {
-            Box::pin(policy::validate(&mut review, object)).await?;
+            Box::pin(policy::validate(&configuration.validating_policies, &mut review, object)).await?;
         }
         if !configuration.validating_webhooks.is_empty() {
-            Box::pin(webhook::validate(&mut review, object)).await?;
+            Box::pin(webhook::validate(&configuration.validating_webhooks, &mut review, object)).await?;
         }
         self.quotas.admit(request).await
+    }
+
+    fn context<'a>(&'a self, configuration: &'a configuration::Configuration) -> Context<'a> {
+        Context {
+            client: &self.client,
+            namespaces: &self.namespaces,
+            namespace_objects: configuration.namespace_objects.as_deref(),
+            authorizer: &*self.authorizer,
+            metrics: &self.metrics,
+        }
     }
 
     fn configuration(&self) -> Result<Arc<configuration::Configuration>, ApiError> {

@@ -6,7 +6,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1 as meta;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use crate::Request;
+use crate::request::Request;
 use crate::review::Review;
 
 #[derive(Debug, Default, Deserialize)]

@@ -9,7 +9,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::StatusCause;
 use serde_json::{Value, json};
 
 use crate::mirror::{Mirror, Source, describe, has_code};
-use crate::{Operation, Request};
+use crate::request::{Operation, Request};
 
 /// What every write may need to know of a namespace.
 pub(crate) struct Namespace {

@@ -15,7 +15,7 @@ use serde_json::Value;
 use tokio::sync::Mutex;
 
 use crate::mirror::{Mirror, Source, describe, has_code};
-use crate::{Operation, Request};
+use crate::request::{Operation, Request};
 
 /// Every lost race means that another create has won, so this is reached only under a flood.
 const ATTEMPTS: usize = 100;

@@ -1,6 +1,5 @@
 //! One request on its way through one phase of admission.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use apps_cel::{AccessCheck, Bindings, Budget, Decision};
@@ -8,15 +7,25 @@ use apps_machinery::ApiError;
 use k8s_openapi::api::authentication::v1::UserInfo;
 use serde_json::Value;
 
-use crate::configuration::Configuration;
 use crate::expression::{Compiled, Expression, Scope, Stop, Uses};
-use crate::namespaces::{self, Namespace};
-use crate::{Admission, Mutable, Request};
+use crate::metrics::Metrics;
+use crate::mirror::Mirror;
+use crate::namespaces::{self, Namespace, Namespaces};
+use crate::request::{Authorizer, Request};
+
+/// What a review can ask, and where it reports.
+pub(crate) struct Context<'a> {
+    pub client: &'a kube::Client,
+    pub namespaces: &'a Namespaces,
+    /// Whole namespaces, if they are watched.
+    pub namespace_objects: Option<&'a Mirror<Value>>,
+    pub authorizer: &'a dyn Authorizer,
+    pub metrics: &'a Metrics,
+}
 
 /// What has been looked up is kept, so that all policies and webhooks see the same and pay once.
 pub(crate) struct Review<'a> {
-    pub admission: &'a Admission,
-    pub configuration: &'a Configuration,
+    pub context: Context<'a>,
     pub request: &'a Request<'a>,
     pub warnings: &'a mut Vec<String>,
     request_json: Option<Value>,
@@ -35,14 +44,9 @@ pub(crate) struct Inputs<'a> {
 }
 
 impl<'a> Review<'a> {
-    pub fn new(
-        admission: &'a Admission,
-        configuration: &'a Configuration,
-        request: &'a Request<'a>,
-        warnings: &'a mut Vec<String>,
-    ) -> Self {
+    pub fn new(context: Context<'a>, request: &'a Request<'a>, warnings: &'a mut Vec<String>) -> Self {
         let (request_json, namespace, namespace_object, decisions) = Default::default();
-        Self { admission, configuration, request, warnings, request_json, namespace, namespace_object, decisions }
+        Self { context, request, warnings, request_json, namespace, namespace_object, decisions }
     }
 
     pub fn request_json(&mut self) -> &Value {
@@ -52,7 +56,7 @@ impl<'a> Review<'a> {
     pub async fn namespace(&mut self) -> Result<Arc<Namespace>, ApiError> {
         let namespace = match self.namespace.take() {
             Some(known) => known,
-            None => self.admission.namespaces.get(self.request.namespace).await?,
+            None => self.context.namespaces.get(self.request.namespace).await?,
         };
         Ok(Arc::clone(self.namespace.insert(namespace)))
     }
@@ -61,9 +65,9 @@ impl<'a> Review<'a> {
     pub async fn load_namespace_object(&mut self, uses: Uses) -> Result<(), ApiError> {
         if uses.namespace && self.namespace_object.is_none() {
             let name = self.request.namespace;
-            self.namespace_object = self.configuration.namespace_objects.as_ref().and_then(|all| all.get("", name));
+            self.namespace_object = self.context.namespace_objects.and_then(|all| all.get("", name));
             if self.namespace_object.is_none() {
-                let fetched = self.admission.namespaces.fetch(name).await?;
+                let fetched = self.context.namespaces.fetch(name).await?;
                 self.namespace_object = Some(Arc::new(namespaces::for_policies(fetched)));
             }
         }
@@ -87,7 +91,7 @@ impl<'a> Review<'a> {
             };
             let account = check.service_account.as_ref().map(service_account);
             let decision =
-                self.admission.authorizer.authorize(account.as_ref().unwrap_or(self.request.user), &check).await;
+                self.context.authorizer.authorize(account.as_ref().unwrap_or(self.request.user), &check).await;
             self.decisions.push((check, decision));
         }
     }
@@ -136,53 +140,4 @@ fn service_account((namespace, name): &(String, String)) -> UserInfo {
         groups: Some(vec!["system:serviceaccounts".to_owned(), format!("system:serviceaccounts:{namespace}")]),
         ..UserInfo::default()
     }
-}
-
-/// The changes so far, and who has asked to see the object again if others change it.
-#[derive(Default)]
-pub(crate) struct Mutations {
-    /// The object before the first of them.
-    pub original: Option<Value>,
-    changes: usize,
-    second_round: bool,
-    /// For each of them, how many changes there had been when it was done.
-    seen: HashMap<String, Option<usize>>,
-}
-
-impl Mutations {
-    /// Returns false when there is no need, or when that round is over too.
-    pub fn start_second_round(&mut self) -> bool {
-        !std::mem::replace(&mut self.second_round, true) && self.seen.values().any(|seen| *seen != Some(self.changes))
-    }
-
-    pub fn is_due(&self, id: &str) -> bool {
-        !self.second_round || self.seen.get(id).is_some_and(|seen| *seen != Some(self.changes))
-    }
-
-    /// A webhook runs again only after a change by someone else. Kubernetes always runs a policy again.
-    pub fn reinvoke(&mut self, id: String, always: bool) {
-        self.seen.insert(id, (!always).then_some(self.changes));
-    }
-
-    pub fn replace(&mut self, target: &mut Mutable<'_>, mut mutated: Value) -> Result<(), ApiError> {
-        if !mutated["metadata"].is_object()
-            || ["apiVersion", "kind"].iter().any(|key| mutated[key] != target.object[key])
-        {
-            return Err(ApiError::internal("mutating admission changed the object's kind or removed its metadata"));
-        }
-        if mutated != *target.object {
-            (target.default)(&mut mutated);
-            self.original.get_or_insert(std::mem::replace(target.object, mutated));
-            self.changes += 1;
-        }
-        Ok(())
-    }
-}
-
-/// Reads what the host has validated. Should that fail, the log says what is not in force.
-pub(crate) fn read<T: serde::de::DeserializeOwned>(object: &Value, part: &str) -> Option<T> {
-    let (kind, name) = (object["kind"].as_str(), object["metadata"]["name"].as_str());
-    T::deserialize(&object[part])
-        .inspect_err(|error| tracing::error!(kind, name, %error, "cannot read an admission rule"))
-        .ok()
 }

@@ -1,13 +1,12 @@
 //! The values of variables.
 
-use std::cell::OnceCell;
-
 use serde_json::Value;
 
+use crate::access_check::{AccessCheck, Decision};
 use crate::error::{Result, failed};
 use crate::library::authorizer;
-use crate::types::DYN;
-use crate::{AccessCheck, CompileError, Decision, Program, Type, Val};
+use crate::types::{DYN, Type};
+use crate::value::Val;
 
 /// The values of an expression's variables. Nothing is copied or converted until the expression reads it.
 #[derive(Clone, Debug, Default)]
@@ -42,19 +41,5 @@ impl<'a> Bindings<'a> {
     pub(crate) fn get(&self, name: &str) -> Result<Val<'a>> {
         let bound = self.0.iter().find(|(bound, _)| *bound == name);
         bound.ok_or_else(|| failed!("no such attribute(s): {name}"))?.1.clone()
-    }
-}
-
-/// A policy's `variables` for one set of bindings. Each is evaluated when it is first read, and only once.
-#[derive(Debug)]
-pub struct Variables<'a> {
-    pub(crate) programs: &'a [(String, Result<Program, CompileError>)],
-    pub(crate) values: Vec<OnceCell<Result<Val<'a>>>>,
-}
-
-impl<'a> Variables<'a> {
-    /// Names and programs, in the order in which they were declared.
-    pub fn new(programs: &'a [(String, Result<Program, CompileError>)]) -> Self {
-        Self { programs, values: vec![OnceCell::new(); programs.len()] }
     }
 }

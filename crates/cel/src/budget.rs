@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::error::{EvalError, Result};
-use crate::library::regex::Pattern;
+use crate::pattern::Pattern;
 
 /// Costs are kept in tenths of Kubernetes' unit, which is what it charges for a byte of a string.
 const UNIT: u64 = 10;

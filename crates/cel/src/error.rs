@@ -1,6 +1,6 @@
 //! Why an expression does not compile or gives no value.
 
-use crate::AccessCheck;
+use crate::access_check::AccessCheck;
 
 /// An expression that is malformed or ill-typed, worded and laid out as cel-go does.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -50,6 +50,6 @@ pub(crate) type Result<T, E = EvalError> = std::result::Result<T, E>;
 
 /// An [`EvalError::Failed`] from a format string.
 macro_rules! failed {
-    ($($message:tt)*) => { $crate::EvalError::Failed(format!($($message)*)) };
+    ($($message:tt)*) => { $crate::error::EvalError::Failed(format!($($message)*)) };
 }
 pub(crate) use failed;

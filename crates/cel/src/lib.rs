@@ -28,26 +28,32 @@
 
 #![allow(clippy::mutable_key_type, reason = "a key is a scalar, never the regex that a value can point to")]
 
+mod access_check;
 mod bindings;
 mod budget;
 mod check;
+mod declarations;
 mod error;
 mod escape;
 mod eval;
 mod library;
 mod node;
 mod parse;
+mod pattern;
 mod program;
+mod time;
 mod types;
+mod url;
 mod value;
 
-pub use bindings::{Bindings, Variables};
+pub use access_check::{AccessCheck, Decision};
+pub use bindings::Bindings;
 pub use budget::Budget;
+pub use declarations::Declarations;
 pub use error::{CompileError, EvalError};
-pub use library::authorizer::{AccessCheck, Decision};
 pub use library::format::{is_base64, is_uuid};
-pub use library::time::{parse_date, parse_date_time, parse_schema_duration};
-pub use library::url::is_request_uri;
-pub use program::{Declarations, Program};
+pub use program::{Program, Variables};
+pub use time::{parse_date, parse_date_time, parse_schema_duration};
 pub use types::{ListType, ObjectType, Type};
+pub use url::is_request_uri;
 pub use value::Val;

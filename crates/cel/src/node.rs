@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::library::Overload;
-use crate::library::regex::Pattern;
+use crate::pattern::Pattern;
 
 #[derive(Debug)]
 pub(crate) enum Node {

@@ -3,7 +3,7 @@
 use cel::IdedExpr;
 use cel::common::ast::SourceInfo;
 
-use crate::CompileError;
+use crate::error::CompileError;
 
 /// cel-go's limit.
 const MAX_CODE_POINTS: usize = 100_000;

@@ -1,48 +1,14 @@
-//! A compiled expression, and the names that it may use.
+//! A compiled expression.
+
+use std::cell::OnceCell;
 
 use crate::check::Checker;
-use crate::eval::Evaluator;
-use crate::library::authorizer;
+use crate::declarations::Declarations;
+use crate::error::{CompileError, Result};
 use crate::node::Node;
-use crate::{Bindings, Budget, CompileError, EvalError, Type, Val, Variables, parse};
-
-/// The variables that an expression may use.
-#[derive(Clone, Debug, Default)]
-pub struct Declarations {
-    pub(crate) variables: Vec<(String, Type)>,
-    pub(crate) lazy: Vec<(String, Type)>,
-    pub(crate) mutation: bool,
-}
-
-impl Declarations {
-    /// No variables.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Adds a variable.
-    pub fn variable(mut self, name: impl Into<String>, of: Type) -> Self {
-        self.variables.push((name.into(), of));
-        self
-    }
-
-    /// Adds `variables.<name>`. Its program goes at the same position in [`Variables`].
-    pub fn lazy_variable(mut self, name: impl Into<String>, of: Type) -> Self {
-        self.lazy.push((name.into(), of));
-        self
-    }
-
-    /// Adds `authorizer` and `authorizer.requestResource`.
-    pub fn authorizer(self) -> Self {
-        self.variable(authorizer::VARIABLE, Type::Opaque(authorizer::AUTHORIZER))
-            .variable(authorizer::REQUEST_VARIABLE, Type::Opaque(authorizer::RESOURCE_CHECK))
-    }
-
-    /// Allows the `Object{..}` and `JSONPatch{..}` literals of a MutatingAdmissionPolicy.
-    pub fn mutation(self) -> Self {
-        Self { mutation: true, ..self }
-    }
-}
+use crate::parse;
+use crate::types::Type;
+use crate::value::Val;
 
 /// An expression that has been parsed and type-checked.
 #[derive(Debug)]
@@ -78,19 +44,18 @@ impl Program {
     pub fn uses(&self, variable: &str) -> bool {
         self.used.iter().any(|name| name == variable)
     }
+}
 
-    /// Evaluates the expression, and takes its cost from `budget`.
-    pub fn eval<'a>(&'a self, bindings: &Bindings<'a>, budget: &mut Budget) -> Result<Val<'a>, EvalError> {
-        self.eval_with(bindings, &Variables::new(&[]), budget)
-    }
+/// A policy's `variables` for one set of bindings. Each is evaluated when it is first read, and only once.
+#[derive(Debug)]
+pub struct Variables<'a> {
+    pub(crate) programs: &'a [(String, Result<Program, CompileError>)],
+    pub(crate) values: Vec<OnceCell<Result<Val<'a>>>>,
+}
 
-    /// Evaluates an expression of a policy that has `variables`.
-    pub fn eval_with<'a>(
-        &'a self,
-        bindings: &Bindings<'a>,
-        variables: &Variables<'a>,
-        budget: &mut Budget,
-    ) -> Result<Val<'a>, EvalError> {
-        Evaluator::run(self, bindings, variables, budget, 0)
+impl<'a> Variables<'a> {
+    /// Names and programs, in the order in which they were declared.
+    pub fn new(programs: &'a [(String, Result<Program, CompileError>)]) -> Self {
+        Self { programs, values: vec![OnceCell::new(); programs.len()] }
     }
 }

@@ -3,27 +3,16 @@
 use apps_cel::{Bindings, Budget};
 use apps_machinery::{ApiError, patch};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::StatusCause;
-use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Denial, Invocation};
-use crate::Mutable;
-use crate::expression::{Named, Scope, Stop};
-use crate::review::{Mutations, Review};
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(super) struct Mutation {
-    apply_configuration: Option<Named>,
-    json_patch: Option<Named>,
-}
+use super::invocation::{Denial, Invocation};
+use super::parameters::BoundPolicy;
+use super::spec::Mutation;
+use crate::expression::{Scope, Stop};
+use crate::mutation::{Mutable, Mutations};
+use crate::review::Review;
 
 impl Mutation {
-    /// Empty for a kind of patch from a newer Kubernetes, which then fails to compile.
-    pub fn expression(&self) -> &str {
-        self.apply_configuration.as_ref().or(self.json_patch.as_ref()).map_or("", |patch| &patch.expression)
-    }
-
     fn apply(&self, target: &Mutable<'_>, patch: &Value) -> Result<Value, String> {
         if self.json_patch.is_none() {
             return target
@@ -76,6 +65,7 @@ impl Invocation<'_> {
 }
 
 pub(crate) async fn mutate(
+    policies: &[BoundPolicy],
     review: &mut Review<'_>,
     target: &mut Option<Mutable<'_>>,
     mutations: &mut Mutations,
@@ -83,7 +73,7 @@ pub(crate) async fn mutate(
     // These policies cannot be bound to a delete.
     let Some(target) = target else { return Ok(()) };
     let mut selected = Vec::new();
-    for policy in &review.configuration.mutating_policies {
+    for policy in policies {
         policy.select(review, Some(target.object), &mut selected).await;
     }
     let (mut misconfigured, mut failed) = (Vec::new(), Vec::new());
@@ -93,7 +83,7 @@ pub(crate) async fn mutate(
             Ok(invocation @ Invocation { policy, binding, .. }) => {
                 for message in invocation.mutate(review, target, mutations).await? {
                     if policy.fails_on(review, &binding.name, &message) {
-                        review.admission.metrics.violation(&policy.name, &binding.name, "Deny");
+                        review.context.metrics.violation(&policy.name, &binding.name, "Deny");
                         failed.push(Denial { policy, binding: Some(binding), reason: Some("Invalid"), message });
                     }
                 }

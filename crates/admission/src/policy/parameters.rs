@@ -6,30 +6,24 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Binding, Bound, BoundPolicy, Policy};
-use crate::matching::Selector;
-use crate::mirror::{Source, State};
+use super::compiled::{Binding, Policy};
+use super::spec::ParamKind;
+use crate::mirror::{Mirror, Source, State};
 
 /// How long a request waits for the first list of a new binding's parameters.
 const FIRST_LIST: Duration = Duration::from_secs(5);
 
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(super) struct ParamKind {
-    api_version: String,
-    kind: String,
+pub(crate) struct Bound {
+    pub binding: Arc<Binding>,
+    pub parameters: Option<Arc<Mirror<Value>>>,
 }
 
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(super) struct ParamRef {
-    name: Option<String>,
-    namespace: Option<String>,
-    selector: Selector,
-    parameter_not_found_action: String,
+/// A policy with at least one binding.
+pub(crate) struct BoundPolicy {
+    pub policy: Arc<Policy>,
+    pub bindings: Vec<Bound>,
 }
 
 impl Policy {

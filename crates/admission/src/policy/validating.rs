@@ -3,37 +3,19 @@
 use apps_cel::{Bindings, Budget, Val};
 use apps_machinery::ApiError;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::StatusCause;
-use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Denial, Invocation, Policy};
-use crate::expression::{Compiler, Expression, Scope, Stop};
+use super::compiled::Policy;
+use super::invocation::{Denial, Invocation};
+use super::parameters::BoundPolicy;
+use super::spec::Validation;
+use crate::expression::{Scope, Stop};
 use crate::review::Review;
 
 const MAX_MESSAGE_BYTES: usize = 5 << 10;
 const MAX_AUDIT_BYTES: usize = 10 << 10;
 
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(super) struct Validation {
-    expression: String,
-    message: String,
-    message_expression: Option<String>,
-    reason: Option<String>,
-}
-
-#[derive(Debug, Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(super) struct AuditAnnotation {
-    key: String,
-    pub value_expression: String,
-}
-
 impl Validation {
-    pub fn compile(&self, compiler: &mut Compiler) -> (Expression, Option<Expression>) {
-        (compiler.expression(&self.expression), self.message_expression.as_ref().map(|it| compiler.expression(it)))
-    }
-
     /// The computed message, unless it is unfit for a Status or a header.
     fn message(&self, computed: Option<&Val<'_>>) -> String {
         let computed = computed.and_then(Val::as_str).map(str::trim);
@@ -123,7 +105,7 @@ impl<'a> Invocation<'a> {
     fn act(&self, review: &mut Review<'_>, index: usize, message: &str) -> bool {
         let (policy, binding, actions) = (&self.policy.name, &self.binding.name, &self.binding.spec.validation_actions);
         for action in actions {
-            review.admission.metrics.violation(policy, binding, action);
+            review.context.metrics.violation(policy, binding, action);
             if action == "Warn" {
                 let subject = format!("ValidatingAdmissionPolicy '{policy}' with binding '{binding}'");
                 review.warnings.push(format!("Validation failed for {subject}: {message}"));
@@ -140,9 +122,13 @@ impl<'a> Invocation<'a> {
 }
 
 /// Every policy runs, for its warnings and audit entries. The first denial is the answer.
-pub(crate) async fn validate(review: &mut Review<'_>, object: Option<&Value>) -> Result<(), ApiError> {
+pub(crate) async fn validate(
+    policies: &[BoundPolicy],
+    review: &mut Review<'_>,
+    object: Option<&Value>,
+) -> Result<(), ApiError> {
     let (mut selected, mut first) = (Vec::new(), None);
-    for policy in &review.configuration.validating_policies {
+    for policy in policies {
         policy.select(review, object, &mut selected).await;
     }
     for invocation in selected {

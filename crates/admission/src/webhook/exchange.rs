@@ -9,7 +9,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Status;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Webhook;
+use super::spec::Webhook;
 use super::transport::Transport;
 use crate::review::Review;
 
@@ -52,7 +52,7 @@ impl Webhook {
         let version = version.ok_or(
             "could not create admission objects: webhook does not accept known AdmissionReview versions (v1, v1beta1)",
         )?;
-        let transport = self.transport.get_or_init(|| Transport::new(&self.client_config, &review.admission.client));
+        let transport = self.transport.get_or_init(|| Transport::new(&self.client_config, review.context.client));
         let transport = transport.as_ref().map_err(|cause| format!("could not get REST client: {cause}"))?;
 
         let uid = uuid::Uuid::new_v4().to_string();

@@ -1,63 +1,24 @@
 //! Mutating and validating webhooks.
 
 mod exchange;
+mod spec;
 mod tls;
 mod transport;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Instant;
 
 use apps_machinery::{ApiError, patch};
 use futures::future::join_all;
-use serde::Deserialize;
 use serde_json::Value;
 
-use crate::Mutable;
-use crate::expression::{Compiler, Expression, FailurePolicy, Named, Uses};
-use crate::matching::Matcher;
-use crate::review::{Inputs, Mutations, Review, read};
+use crate::expression::FailurePolicy;
+use crate::mutation::{Mutable, Mutations};
+use crate::review::{Inputs, Review};
 use exchange::Answer;
-use transport::{ClientConfig, Transport};
-
-/// A webhook of either kind.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(crate) struct Webhook {
-    name: String,
-    #[serde(flatten)]
-    matcher: Matcher,
-    match_conditions: Vec<Named>,
-    client_config: ClientConfig,
-    admission_review_versions: Vec<String>,
-    failure_policy: FailurePolicy,
-    side_effects: String,
-    timeout_seconds: Option<u64>,
-    reinvocation_policy: String,
-    #[serde(skip)]
-    mutating: bool,
-    #[serde(skip)]
-    conditions: OnceLock<(Vec<Expression>, Uses)>,
-    #[serde(skip)]
-    transport: OnceLock<Result<Transport, String>>,
-}
+pub(crate) use spec::Webhook;
 
 impl Webhook {
-    /// Those of a configuration's webhooks that can match `group`, if there are any.
-    pub fn all(configuration: Value, group: &str) -> Option<Vec<Arc<Self>>> {
-        let mutating = configuration["kind"] == "MutatingWebhookConfiguration";
-        let mut webhooks = read::<Option<Vec<Self>>>(&configuration, "webhooks")??;
-        webhooks.retain_mut(|webhook| webhook.matcher.narrow(group, true));
-        (!webhooks.is_empty())
-            .then(|| webhooks.into_iter().map(|webhook| Arc::new(Self { mutating, ..webhook })).collect())
-    }
-
-    pub fn conditions(&self) -> &(Vec<Expression>, Uses) {
-        self.conditions.get_or_init(|| {
-            let mut compiler = Compiler::new();
-            (compiler.conditions(&self.match_conditions), compiler.uses)
-        })
-    }
-
     async fn matches(&self, review: &mut Review<'_>, object: Option<&Value>) -> Result<bool, ApiError> {
         if !self.matcher.matches(review, object).await? {
             return Ok(false);
@@ -88,7 +49,7 @@ impl Webhook {
             }
         };
         let phase = if self.mutating { "mutating" } else { "validating" };
-        review.admission.metrics.webhook_call(&self.name, phase, outcome, start.elapsed());
+        review.context.metrics.webhook_call(&self.name, phase, outcome, start.elapsed());
         answer
     }
 
@@ -104,11 +65,12 @@ impl Webhook {
 
 /// One after another, each seeing what those before it did.
 pub(crate) async fn mutate(
+    webhooks: &[Arc<Webhook>],
     review: &mut Review<'_>,
     target: &mut Option<Mutable<'_>>,
     mutations: &mut Mutations,
 ) -> Result<(), ApiError> {
-    for (position, webhook) in review.configuration.mutating_webhooks.iter().enumerate() {
+    for (position, webhook) in webhooks.iter().enumerate() {
         let (id, object) = (format!("webhook/{position}"), target.as_ref().map(|target| &*target.object));
         if !mutations.is_due(&id) || !webhook.matches(review, object).await? {
             continue;
@@ -140,9 +102,13 @@ pub(crate) async fn mutate(
 }
 
 /// All at once. Of several refusals, that of the first webhook is the answer.
-pub(crate) async fn validate(review: &mut Review<'_>, object: Option<&Value>) -> Result<(), ApiError> {
+pub(crate) async fn validate(
+    webhooks: &[Arc<Webhook>],
+    review: &mut Review<'_>,
+    object: Option<&Value>,
+) -> Result<(), ApiError> {
     let mut matching = Vec::new();
-    for webhook in &review.configuration.validating_webhooks {
+    for webhook in webhooks {
         if webhook.matches(review, object).await? {
             matching.push(webhook);
         }

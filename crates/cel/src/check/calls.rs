@@ -6,10 +6,12 @@ use cel::common::ast::{CallExpr, Expr, LiteralValue, operators};
 use serde_json::Value;
 
 use super::{Checked, Checker, dotted_name};
-use crate::library::regex::Pattern;
-use crate::library::{self, time};
+use crate::error::CompileError;
+use crate::library;
 use crate::node::{Access, Node};
-use crate::{CompileError, Type};
+use crate::pattern::Pattern;
+use crate::time;
+use crate::types::Type;
 
 /// What the constant regexes of one expression may add up to, in the units of [`Pattern::size`].
 const MAX_PATTERNS_SIZE: usize = 200_000;

@@ -7,9 +7,10 @@ use cel::common::ast::{EntryExpr, IdedEntryExpr, ListExpr, LiteralValue, StructE
 use serde_json::Value;
 
 use super::{Checked, Checker, without_optional};
+use crate::error::CompileError;
 use crate::escape::unescape;
 use crate::node::{Element, Node};
-use crate::{CompileError, Type};
+use crate::types::Type;
 
 pub(super) fn scalar(literal: &LiteralValue) -> (Node, Type) {
     match literal {

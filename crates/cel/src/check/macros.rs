@@ -6,8 +6,9 @@ use cel::IdedExpr;
 use cel::common::ast::Expr;
 
 use super::{Checked, Checker, without_optional};
+use crate::error::CompileError;
 use crate::node::{Fold, Loop, Node};
-use crate::{CompileError, Type};
+use crate::types::Type;
 
 impl Checker<'_> {
     /// None when the call is an ordinary one.

@@ -7,10 +7,12 @@ mod macros;
 use cel::IdedExpr;
 use cel::common::ast::{Expr, SourceInfo};
 
+use crate::declarations::Declarations;
+use crate::error::CompileError;
 use crate::escape::unescape;
 use crate::node::{Access, Field, Node};
 use crate::parse::{MAX_DEPTH, too_deep};
-use crate::{CompileError, Declarations, Type};
+use crate::types::Type;
 
 type Checked = Result<(Node, Type), CompileError>;
 

@@ -3,11 +3,10 @@
 use apps_machinery::text::cut;
 
 use super::Evaluator;
-use crate::Val;
 use crate::error::{EvalError, Result, failed};
 use crate::library::printf;
 use crate::node::{Access, Field, Node};
-use crate::value::Text;
+use crate::value::{Text, Val};
 
 /// The container, unless it is an optional that is none, and the access that applies to it.
 fn container(value: Val<'_>, access: Access) -> (Option<Val<'_>>, Access) {

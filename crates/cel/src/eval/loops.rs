@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::{Evaluator, Junction};
-use crate::Val;
 use crate::error::{EvalError, Result, failed};
 use crate::library::{lists, printf};
 use crate::node::{Fold, Loop};
-use crate::value::{Key, Map};
+use crate::value::{Key, Map, Val};
 
 /// An index and an item, or a key and a value.
 type Entry<'a> = (Val<'a>, Result<Val<'a>>);

@@ -6,18 +6,37 @@ mod loops;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use crate::bindings::Bindings;
+use crate::budget::Budget;
 use crate::error::{EvalError, Result, failed};
 use crate::library::{self, Overload};
 use crate::node::{Element, Node};
 use crate::parse::MAX_DEPTH;
+use crate::program::{Program, Variables};
 use crate::types::DYN;
-use crate::value::{Key, Map};
-use crate::{Bindings, Budget, Program, Val, Variables};
+use crate::value::{Key, Map, Val};
 
 /// How deep an expression and the chain of variables that it reads may nest together.
 const MAX_TOTAL_DEPTH: usize = 2 * MAX_DEPTH;
 
-pub(crate) struct Evaluator<'a, 'b> {
+impl Program {
+    /// Evaluates the expression, and takes its cost from `budget`.
+    pub fn eval<'a>(&'a self, bindings: &Bindings<'a>, budget: &mut Budget) -> Result<Val<'a>, EvalError> {
+        self.eval_with(bindings, &Variables::new(&[]), budget)
+    }
+
+    /// Evaluates an expression of a policy that has `variables`.
+    pub fn eval_with<'a>(
+        &'a self,
+        bindings: &Bindings<'a>,
+        variables: &Variables<'a>,
+        budget: &mut Budget,
+    ) -> Result<Val<'a>, EvalError> {
+        Evaluator::run(self, bindings, variables, budget, 0)
+    }
+}
+
+struct Evaluator<'a, 'b> {
     bindings: &'b Bindings<'a>,
     variables: &'b Variables<'a>,
     budget: &'b mut Budget,
@@ -48,7 +67,7 @@ impl Junction {
 }
 
 impl<'a> Evaluator<'a, '_> {
-    pub fn run(
+    fn run(
         program: &'a Program,
         bindings: &Bindings<'a>,
         variables: &Variables<'a>,

@@ -2,10 +2,11 @@
 
 use apps_machinery::names;
 
-use super::Table;
+use super::table::Table;
+use crate::access_check::{AccessCheck, Decision, Step};
+use crate::budget::Budget;
 use crate::error::{EvalError, Result, failed};
-use crate::value::Opaque;
-use crate::{Budget, Val};
+use crate::value::{Opaque, Val};
 
 pub(crate) const VARIABLE: &str = "authorizer";
 pub(crate) const REQUEST_VARIABLE: &str = "authorizer.requestResource";
@@ -18,52 +19,6 @@ pub(crate) const DECISION: &str = "kubernetes.authorization.Decision";
 
 /// Kubernetes' price, which leaves an expression two checks.
 const CHECK_COST: usize = 350_000;
-
-/// A question for the authorizer. What is not asked about is empty.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct AccessCheck {
-    /// The namespace and name of the service account to ask about, in place of the request's user.
-    pub service_account: Option<(String, String)>,
-    /// The verb.
-    pub verb: String,
-    /// A path that is no resource. The fields below are then empty.
-    pub path: String,
-    /// The API group.
-    pub group: String,
-    /// The plural.
-    pub resource: String,
-    /// The subresource.
-    pub subresource: String,
-    /// The namespace.
-    pub namespace: String,
-    /// The object's name.
-    pub name: String,
-    /// A field selector, as text.
-    pub field_selector: String,
-    /// A label selector, as text.
-    pub label_selector: String,
-}
-
-/// The authorizer's answer.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Decision {
-    /// Whether the action is allowed.
-    pub allowed: bool,
-    /// The authorizer's explanation, if it gave one.
-    pub reason: String,
-    /// Why the authorizer could not be asked.
-    pub error: Option<String>,
-}
-
-/// A question as far as it has been built.
-#[derive(Clone, Debug)]
-pub struct Step<'a> {
-    pub(crate) type_name: &'static str,
-    check: AccessCheck,
-    decisions: &'a [(AccessCheck, Decision)],
-    /// The bytes that have gone into `check`.
-    length: usize,
-}
 
 pub(super) const TABLE: Table = &[
     (".serviceAccount Authorizer string string -> Authorizer", service_account),
@@ -91,10 +46,6 @@ pub(super) const TABLE: Table = &[
 ];
 
 impl Step<'_> {
-    pub(crate) fn len(&self) -> usize {
-        self.length
-    }
-
     fn decision(&self) -> Result<&Decision> {
         let known = self.decisions.iter().find(|(check, _)| *check == self.check);
         known.map(|(_, decision)| decision).ok_or_else(|| EvalError::Undecided(Box::new(self.check.clone())))

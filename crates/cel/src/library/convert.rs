@@ -1,9 +1,13 @@
 //! Conversions between scalars.
 
 use super::operators::overflow;
-use super::{Table, printf, time};
+use super::printf;
+use super::table::Table;
+use super::time::from_nanos;
+use crate::budget::Budget;
 use crate::error::{EvalError, Result, failed};
-use crate::{Budget, Val};
+use crate::time;
+use crate::value::Val;
 
 pub(super) const TABLE: Table = &[
     ("dyn A -> dyn", |a, _| Ok(a[0].clone())),
@@ -21,10 +25,10 @@ pub(super) const TABLE: Table = &[
         time::parse_duration(a[0].str()?).map(Val::Duration).ok_or_else(|| unreadable("google.protobuf.Duration"))
     }),
     ("timestamp timestamp -> timestamp", |a, _| Ok(a[0].clone())),
-    ("timestamp int -> timestamp", |a, _| time::from_nanos(i128::from(a[0].int()?) * 1_000_000_000)),
+    ("timestamp int -> timestamp", |a, _| from_nanos(i128::from(a[0].int()?) * 1_000_000_000)),
     ("timestamp string -> timestamp", |a, _| {
         let time = time::parse_rfc3339(a[0].str()?).ok_or_else(|| unreadable("google.protobuf.Timestamp"))?;
-        time::from_nanos(time.as_nanosecond())
+        from_nanos(time.as_nanosecond())
     }),
 ];
 

@@ -2,11 +2,12 @@
 
 use apps_machinery::names;
 
-use super::url::Url;
-use super::{Table, time};
+use super::table::Table;
+use crate::budget::Budget;
 use crate::error::{EvalError, Result};
-use crate::value::Opaque;
-use crate::{Budget, Val};
+use crate::time;
+use crate::url::Url;
+use crate::value::{Opaque, Val};
 
 /// The complaints about a string, which are none when it has the format.
 type Validator = fn(&str) -> Vec<String>;

@@ -2,10 +2,11 @@
 
 use std::cmp::Ordering;
 
-use super::{Table, operators};
+use super::operators;
+use super::table::Table;
+use crate::budget::Budget;
 use crate::error::{Result, failed};
-use crate::value::List;
-use crate::{Budget, Val};
+use crate::value::{List, Val};
 
 pub(super) const TABLE: Table = &[
     (".isSorted list<T> -> bool for int uint double bool duration timestamp string bytes", |a, budget| {

@@ -9,29 +9,25 @@ mod operators;
 mod optional;
 pub(crate) mod printf;
 mod quantity;
-pub(crate) mod regex;
+mod regex;
 mod semver;
 mod signature;
 mod strings;
-pub(crate) mod time;
-pub(crate) mod url;
+mod table;
+mod time;
+mod url;
 
 use std::sync::LazyLock;
 
 use signature::Signature;
+use table::{Body, Table};
 
+use crate::budget::Budget;
 use crate::error::{EvalError, Result, failed};
-use crate::{Budget, Val};
+use crate::value::Val;
 
 /// The most that any function takes, its receiver included.
 pub(crate) const MAX_ARGUMENTS: usize = 4;
-
-/// Gets arguments of the types in its signature, the receiver first. Reading its string arguments once is paid for. It
-/// charges for any other work before doing it.
-type Body = for<'a> fn(&[Val<'a>], &mut Budget) -> Result<Val<'a>>;
-
-/// Signatures, in the notation of [`Signature::parse`], and their bodies.
-type Table = &'static [(&'static str, Body)];
 
 #[derive(Debug)]
 pub(crate) struct Overload {

@@ -5,10 +5,9 @@ use std::net::IpAddr;
 use apps_machinery::text::quote;
 use ipnet::IpNet;
 
-use super::Table;
-use crate::Val;
+use super::table::Table;
 use crate::error::{Result, failed};
-use crate::value::Opaque;
+use crate::value::{Opaque, Val};
 
 pub(super) const TABLE: Table = &[
     ("ip string -> IP", |a, _| Ok(Opaque::Ip(ip(&a[0])?).into())),

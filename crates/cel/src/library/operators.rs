@@ -2,9 +2,11 @@
 
 use std::cmp::Ordering;
 
-use super::{Table, time};
+use super::table::Table;
+use super::time;
+use crate::budget::Budget;
 use crate::error::{EvalError, Result, failed};
-use crate::{Budget, Val};
+use crate::value::Val;
 
 /// Any two numbers compare, and any two values of one ordered type.
 macro_rules! relations {

@@ -1,8 +1,9 @@
 //! Optional values.
 
-use super::Table;
+use super::table::Table;
+use crate::budget::Budget;
 use crate::error::{Result, failed};
-use crate::{Budget, Val};
+use crate::value::Val;
 
 pub(super) const TABLE: Table = &[
     ("optional.none -> optional<A>", |_, _| Ok(Val::Optional(None))),

@@ -2,11 +2,10 @@
 
 use std::borrow::Cow;
 
-use super::strings::quote;
-use super::time;
+use crate::budget::Budget;
 use crate::error::{Result, failed};
-use crate::value::Opaque;
-use crate::{Budget, Val};
+use crate::time;
+use crate::value::{Opaque, Val};
 
 /// More digits than any double has.
 const MAX_PRECISION: usize = 1100;
@@ -154,4 +153,15 @@ pub(super) fn format<'a>(args: &[Val<'a>], budget: &mut Budget) -> Result<Val<'a
         (rest, index) = (&after[verb.len_utf8()..], index + 1);
     }
     Ok(Val::text(out + rest))
+}
+
+pub(super) fn quote(text: &str) -> String {
+    let mut out = String::from('"');
+    for letter in text.chars() {
+        match "\x07\x08\x0c\n\r\t\x0b\\\"".find(letter) {
+            Some(index) => out.extend(['\\', char::from(b"abfnrtv\\\""[index])]),
+            None => out.push(letter),
+        }
+    }
+    out + "\""
 }

@@ -2,10 +2,9 @@
 
 use apps_machinery::quantity::Quantity;
 
-use super::Table;
-use crate::Val;
+use super::table::Table;
 use crate::error::{Result, failed};
-use crate::value::Opaque;
+use crate::value::{Opaque, Val};
 
 pub(super) const TABLE: Table = &[
     ("quantity string -> Quantity", |a, _| {

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use apps_machinery::re2;
-
-use super::{Table, strings};
+use super::strings;
+use super::table::Table;
+use crate::budget::Budget;
 use crate::error::{Result, failed};
-use crate::{Budget, Val};
+use crate::pattern::Pattern;
+use crate::value::Val;
 
 pub(super) const TABLE: Table = &[
     ("matches|.matches string string -> bool", |a, budget| {
@@ -19,24 +20,6 @@ pub(super) const TABLE: Table = &[
     (".findAll string string -> list<string>", find_all),
     (".findAll string string int -> list<string>", find_all),
 ];
-
-/// A compiled regex.
-#[derive(Debug)]
-pub struct Pattern {
-    source: String,
-    regex: regex::Regex,
-}
-
-impl Pattern {
-    pub(crate) fn new(source: &str) -> Result<Self, re2::Error> {
-        Ok(Self { regex: re2::compile(source)?, source: source.to_owned() })
-    }
-
-    /// Roughly what compiling costs, known before it is done.
-    pub(crate) fn size(source: &str) -> usize {
-        200 + re2::size(source)
-    }
-}
 
 /// The second argument as a regex, with one search through the first paid for.
 fn pattern(args: &[Val<'_>], error_prefix: &str, budget: &mut Budget) -> Result<Arc<Pattern>> {

@@ -5,10 +5,9 @@ use std::cmp::Ordering;
 use apps_machinery::text::quote;
 use semver::Version;
 
-use super::Table;
-use crate::Val;
+use super::table::Table;
 use crate::error::{EvalError, Result, failed};
-use crate::value::Opaque;
+use crate::value::{Opaque, Val};
 
 pub(super) const TABLE: Table = &[
     ("semver string -> Semver", |a, _| Ok(Opaque::Semver(parse(a)?).into())),

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use super::authorizer;
-use crate::{ListType, Type, Val};
+use crate::types::{ListType, Type};
+use crate::value::Val;
 
 /// The libraries' types. A signature uses the last part of the name.
 const OPAQUE: [&str; 12] = [

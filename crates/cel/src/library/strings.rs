@@ -1,8 +1,10 @@
 //! String methods. Positions count code points.
 
-use super::{Table, printf};
+use super::printf::{self, quote};
+use super::table::Table;
+use crate::budget::Budget;
 use crate::error::{Result, failed};
-use crate::{Budget, Val};
+use crate::value::Val;
 
 pub(super) const TABLE: Table = &[
     (".lowerAscii string -> string", |a, _| Ok(Val::text(a[0].str()?.to_ascii_lowercase()))),
@@ -108,15 +110,4 @@ fn join<'a>(args: &[Val<'a>], budget: &mut Budget) -> Result<Val<'a>> {
         out.extend([if index == 0 { "" } else { separator }, text]);
     }
     Ok(Val::text(out))
-}
-
-pub(super) fn quote(text: &str) -> String {
-    let mut out = String::from('"');
-    for letter in text.chars() {
-        match "\x07\x08\x0c\n\r\t\x0b\\\"".find(letter) {
-            Some(index) => out.extend(['\\', char::from(b"abfnrtv\\\""[index])]),
-            None => out.push(letter),
-        }
-    }
-    out + "\""
 }

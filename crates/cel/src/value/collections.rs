@@ -1,25 +1,14 @@
 //! Lists and maps: views of JSON, or what an expression has built.
 
 use std::cmp::Ordering;
-use std::collections::BTreeMap;
-use std::rc::Rc;
 
-use serde_json::Value;
-
-use super::{Text, Val};
+use super::val::{Key, List, Map, Text, Val};
+use crate::budget::Budget;
 use crate::error::{Result, failed};
-use crate::types::DYN;
-use crate::{Budget, ListType, Type};
+use crate::types::{DYN, ListType, Type};
 
 /// How deep the lists, maps and optionals that an expression builds may nest. Comparing and dropping them recurses.
 const MAX_DEPTH: usize = 64;
-
-#[derive(Clone, Debug)]
-pub enum List<'a> {
-    /// With the type of the list itself.
-    Json(&'a [Value], &'a Type),
-    Built(Rc<Vec<Val<'a>>>, &'a ListType),
-}
 
 impl<'a> List<'a> {
     pub(crate) fn len(&self) -> usize {
@@ -54,13 +43,6 @@ impl<'a> List<'a> {
         budget.spend(self.len())?;
         self.iter().map(|item| item?.paid(budget)).collect()
     }
-}
-
-#[derive(Clone, Debug)]
-pub enum Map<'a> {
-    /// With the type of the map or object itself.
-    Json(&'a serde_json::Map<String, Value>, &'a Type),
-    Built(Rc<BTreeMap<Key<'a>, Val<'a>>>),
 }
 
 fn member_type<'a>(container: &'a Type, name: &str) -> &'a Type {
@@ -128,10 +110,6 @@ impl Val<'_> {
         }
     }
 }
-
-/// A bool, int, uint or string.
-#[derive(Debug)]
-pub struct Key<'a>(Val<'a>);
 
 impl<'a> Key<'a> {
     pub(crate) fn new(value: Val<'a>) -> Result<Self> {

@@ -5,9 +5,10 @@ use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
 
-use super::{List, Opaque, Text, Val};
+use super::val::{List, Opaque, Text, Val};
+use crate::budget::Budget;
 use crate::error::{EvalError, Result, failed};
-use crate::{Budget, ListType};
+use crate::types::ListType;
 
 impl<'a> Val<'a> {
     fn as_double(&self) -> Option<f64> {

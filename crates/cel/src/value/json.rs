@@ -4,10 +4,11 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::Value;
 
-use super::{List, Map, Text, Val};
+use super::val::{List, Map, Text, Val};
+use crate::budget::Budget;
 use crate::error::{Result, failed};
-use crate::library::time;
-use crate::{Budget, Type};
+use crate::time;
+use crate::types::Type;
 
 impl<'a> Val<'a> {
     /// Reads one level of `value`. What is below it stays JSON until it is selected.
