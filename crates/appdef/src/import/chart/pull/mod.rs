@@ -3,13 +3,14 @@
 mod index;
 mod login;
 mod oci;
+mod pulled;
 mod repository;
 
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use apps_api::definition::Chart;
 
+pub use self::pulled::Pulled;
 use self::repository::Repository;
 use super::versions::Constraint;
 
@@ -27,14 +28,6 @@ pub struct Remote {
     plain_http: bool,
     #[command(flatten)]
     login: login::Flags,
-}
-
-/// A chart that was downloaded.
-pub struct Pulled {
-    pub archive: Vec<u8>,
-    /// How Flux can get the same one. None if it was asked for by a digest, or by a tag such as `latest`.
-    pub chart: Option<Chart>,
-    pub needed_login: bool,
 }
 
 impl Remote {

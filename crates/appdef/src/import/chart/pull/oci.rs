@@ -10,8 +10,8 @@ use oci_client::errors::OciDistributionError;
 use oci_client::secrets::RegistryAuth;
 use oci_client::{Client, Reference};
 
-use super::Pulled;
 use super::login::{self, Login};
+use super::pulled::Pulled;
 use crate::import::chart::files::MAX_BYTES;
 use crate::import::chart::versions::{self, Constraint};
 use crate::network::{TIMEOUT, USER_AGENT, block_on};

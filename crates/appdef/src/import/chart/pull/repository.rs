@@ -10,7 +10,8 @@ use sha2::{Digest, Sha256};
 use url::Url;
 
 use super::login::{self, Login};
-use super::{Pulled, index, oci};
+use super::pulled::Pulled;
+use super::{index, oci};
 use crate::import::chart::files::MAX_BYTES;
 use crate::import::chart::versions::Constraint;
 use crate::network::{self, block_on};
