@@ -1,6 +1,6 @@
 //! `import chart`, on folders and archives.
 
-use apps_tests::{corpus, read_yaml, yaml_documents};
+use apps_tests::{corpus, read_yaml, wait_until, yaml_documents};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -137,6 +137,28 @@ password: ''
     for mistake in [json!({"replicas": "three"}), json!({"debug": "no"}), json!({"image": "example/app"})] {
         assert!(!accepts(&definition, &mistake), "{mistake}");
     }
+}
+
+#[test]
+fn a_value_that_is_null_in_the_chart_can_be_exposed() {
+    let values = ("values.yaml", "{auth: {password: null}, class: null}");
+    let chart = folder(&[("Chart.yaml", CHART_YAML), values, ("values.schema.json", SCHEMA)]);
+    let output = import(&chart).args(&["--expose=.auth.password", "--expose=.class"]).output().expect(0);
+    assert_eq!(output.stderr, "");
+    assert!(accepts(&file(output.stdout), &json!({"auth": {"password": "a"}, "class": "b"})));
+    assert_says(&import(&chart).args(&["--expose=.auth.pasword"]).output().expect(0).stderr, &["in neither"]);
+}
+
+#[test]
+fn explain_shows_an_inferred_string_as_a_string() {
+    let values = "{resourcesPreset: nano, large: 2xlarge, class: t1.nano, host: 's3.example', size: 8Gi, api: v1.2}";
+    let imported = || import(folder(&[("Chart.yaml", CHART_YAML), ("values.yaml", values)]));
+    assert!(accepts(&file(imported().ok()), &json!({"size": 1024, "api": 1.3})));
+
+    CLUSTER.define(&imported().args(&["--kind=Inferred"]).json());
+    let explain = || CLUSTER.kubectl(&["explain", "inferreds.spec"]).output().stdout;
+    wait_until("the kind is published", || explain().contains("resourcesPreset"));
+    assert_says(&explain(), &["resourcesPreset\t<string>", "large\t<string>", "class\t<string>", "host\t<string>"]);
 }
 
 #[test]

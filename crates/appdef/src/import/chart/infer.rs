@@ -50,13 +50,21 @@ fn leaf(key: &str, default: &Value) -> Value {
         Value::Number(_) => json!({"type": either, "pattern": "^([-+.0-9]|$)", "default": default}),
         Value::String(text) if text.is_empty() || text.parse::<bool>().is_ok() => json!({}),
         Value::String(text) => {
-            let numeric = text.contains(|it: char| it.is_ascii_digit())
-                || ["tag", "version", "port"].iter().any(|it| key.ends_with(it));
+            let numeric = is_numeric(text) || ["tag", "version", "port"].iter().any(|it| key.ends_with(it));
             json!({"type": if numeric { json!(either) } else { json!("string") }, "default": default})
         }
         Value::Array(items) if !items.is_empty() => json!({"type": "array"}),
         _ => json!({}),
     }
+}
+
+/// Whether a number could stand in its place: it is a version, or an amount such as 8Gi. Not `2xlarge` or `t1.nano`.
+///
+/// Anything else gets one type, since `kubectl explain` shows a choice of types as an object.
+fn is_numeric(text: &str) -> bool {
+    let text = text.trim_start_matches(['v', '-', '+']);
+    let unit = text.trim_start_matches(|it: char| it.is_ascii_digit() || it == '.');
+    text.starts_with(|it: char| it.is_ascii_digit()) && unit.chars().take_while(char::is_ascii_alphabetic).count() <= 2
 }
 
 /// By dotted path: a `@param` line that names it, or else the comment right above its key.
