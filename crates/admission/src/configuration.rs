@@ -82,7 +82,7 @@ impl Phase {
             let bindings: Vec<_> = all_bindings.iter().filter(|it| it.policy_name() == policy.name).map(bind).collect();
             if !bindings.is_empty() {
                 let to_compile = Arc::clone(&policy);
-                ahead(move || _ = to_compile.compiled()).await;
+                precompile(move || _ = to_compile.compiled()).await;
                 bound.push(BoundPolicy { policy, bindings });
             }
         }
@@ -92,14 +92,14 @@ impl Phase {
     async fn webhooks(&self) -> Vec<Arc<Webhook>> {
         let webhooks: Vec<_> = self.webhooks.list("").iter().flat_map(|webhooks| webhooks.to_vec()).collect();
         for webhook in webhooks.clone() {
-            ahead(move || _ = webhook.conditions()).await;
+            precompile(move || _ = webhook.conditions()).await;
         }
         webhooks
     }
 }
 
 /// Compiles before the first request needs it, and away from the threads that serve requests.
-async fn ahead(compile: impl FnOnce() + Send + 'static) {
+async fn precompile(compile: impl FnOnce() + Send + 'static) {
     if let Err(error) = tokio::task::spawn_blocking(compile).await {
         tracing::warn!(%error, "compiling an admission rule was cut short");
     }

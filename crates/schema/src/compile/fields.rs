@@ -134,7 +134,7 @@ impl<'a> Graph<'a> {
             }
             None => None,
         };
-        let mark = |name: &str, expected: &str, fits: fn(&Value) -> bool| match view.annotation(name) {
+        let extension = |name: &str, expected: &str, fits: fn(&Value) -> bool| match view.annotation(name) {
             Some(value) if !fits(value) => Err(self.reporter.error(value, format!("must be {expected}"))),
             value => Ok(value),
         };
@@ -150,8 +150,8 @@ impl<'a> Graph<'a> {
             distinct: false,
             atomic_map: view.keyword("x-kubernetes-map-type").is_some_and(|value| value == "atomic"),
             embedded: crd && view.keyword("x-kubernetes-embedded-resource") == Some(&Value::Bool(true)),
-            syntax: mark("x-apps-syntax", "a string", Value::is_string)?.and_then(Value::as_str).map(Box::from),
-            templates: mark("x-apps-templates", "true or false", Value::is_boolean)?.and_then(Value::as_bool),
+            syntax: extension("x-apps-syntax", "a string", Value::is_string)?.and_then(Value::as_str).map(Box::from),
+            templates: extension("x-apps-templates", "true or false", Value::is_boolean)?.and_then(Value::as_bool),
             rules: Box::default(),
             work: Work::default(),
             properties: std::mem::take(&mut place.properties).into(),

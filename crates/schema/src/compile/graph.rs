@@ -19,7 +19,7 @@ pub(crate) enum Role {
     /// Someone wrote it, in the schema or in a hint.
     Written,
     /// It leads to a hint.
-    Scaffold,
+    AboveHint,
     /// It lies above an exposed path.
     AboveExposed,
     /// It is the end of an exposed path.

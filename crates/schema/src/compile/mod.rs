@@ -1,4 +1,4 @@
-//! Compiling: parse, resolve references, lay hints over, find the fields, and lower for publication.
+//! Compiling: parse, resolve references, lay hints over, find the fields, and simplify for publication.
 
 mod cel_types;
 mod expansion;
@@ -57,7 +57,7 @@ pub(crate) fn compile(source: &Source) -> Result<Schema, SchemaError> {
     fields::spread_work(&mut fields);
 
     let views: Vec<_> = places.iter().map(|place| graph.view(&place.members)).collect();
-    let (published, simplifications) = publish::lower(&views, &fields, dialect, &chart);
+    let (published, simplifications) = publish::simplify(&views, &fields, dialect, &chart);
     for (at, message) in simplifications {
         graph.reporter.warn(at, message);
     }

@@ -48,11 +48,11 @@ impl<'a> Graph<'a> {
             }
             let end = self.read(&hint.schema, &scope)?;
             self.declare(end, names)?;
-            also.push(self.chain(&segments, end, Role::Scaffold)?);
+            also.push(self.chain(&segments, end, Role::AboveHint)?);
         }
         // Where two say the same thing the first wins, and that is the last hint.
         also.reverse();
-        let root = self.add(Node { also, ..Node::default() }, Role::Scaffold)?;
+        let root = self.add(Node { also, ..Node::default() }, Role::AboveHint)?;
 
         let mut exposed = Vec::new();
         for (index, path) in source.expose.iter().enumerate() {
@@ -93,7 +93,7 @@ impl<'a> Graph<'a> {
 
     /// Makes `additionalProperties` in a hint leave alone the properties that the schema has there.
     fn declare(&mut self, hint: NodeId, names: Vec<Arc<str>>) -> Result<(), SchemaError> {
-        let anything = self.add(Node::default(), Role::Scaffold)?;
+        let anything = self.add(Node::default(), Role::AboveHint)?;
         if let Some(object) = self.nodes[hint].object.as_mut().filter(|it| it.additional.or(it.unevaluated).is_some()) {
             object.properties.extend(names.into_iter().map(|name| (name, anything)));
             object.properties.sort_by(|a, b| a.0.cmp(&b.0));

@@ -38,7 +38,7 @@ impl Checker<'_> {
     }
 
     /// Applies a subschema without reporting. What it evaluated counts only if it holds.
-    fn trial(&mut self, id: NodeId, at: At, evaluated: &mut Evaluated) -> bool {
+    fn try_branch(&mut self, id: NodeId, at: At, evaluated: &mut Evaluated) -> bool {
         let mut own = evaluated.fresh();
         let outcome = self.aside(true, |checker| checker.apply(id, at, &mut own));
         if outcome.faults == 0 {
@@ -50,12 +50,12 @@ impl Checker<'_> {
     /// Whether the subschema holds with nothing excused. `None` if that rests on a remote schema.
     fn verdict(&mut self, id: NodeId, at: At, evaluated: &mut Evaluated) -> Option<bool> {
         let guesses = self.guesses;
-        let held = self.trial(id, At { old: None, ..at }, evaluated);
+        let held = self.try_branch(id, At { old: None, ..at }, evaluated);
         (!held || guesses == self.guesses).then_some(held)
     }
 
     fn held_before(&mut self, id: NodeId, at: At) -> bool {
-        at.old.is_some_and(|old| self.trial(id, At { value: old, old: None, ..at }, &mut Evaluated::default()))
+        at.old.is_some_and(|old| self.try_branch(id, At { value: old, old: None, ..at }, &mut Evaluated::default()))
     }
 
     fn all_of(&mut self, ids: &[NodeId], at: At, evaluated: &mut Evaluated) {

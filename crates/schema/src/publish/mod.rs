@@ -6,12 +6,12 @@
 
 mod emit;
 mod leaf;
-mod lower;
 mod safe;
+mod simplify;
 
 pub(crate) use self::emit::{Emitted, Version};
-pub(crate) use self::lower::lower;
 use self::safe::{Literal, Name, Text};
+pub(crate) use self::simplify::simplify;
 
 /// A simplified schema that is safe to publish.
 #[derive(Clone, Debug, Default)]

@@ -26,7 +26,7 @@ const NOT_COPIED: [&str; 5] = ["$id", "$schema", "$anchor", "definitions", "$def
 
 /// The resource that a schema stands in, which decides how it can refer to a copy.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-enum Home {
+enum Container {
     Top,
     Resource(Draft),
     /// Below an `$id` of the chart's own, inside the top document.
@@ -59,7 +59,7 @@ pub fn bundle<'a>(
     if bundler.top_is_recursive && !(bundler.pending.is_empty() && constraints.is_empty()) {
         bundler.names.clear();
         bundler.pending.clear();
-        schema = bundler.rewrite(top, &scope, Some(Home::Top))?;
+        schema = bundler.rewrite(top, &scope, Some(Container::Top))?;
         schema["$schema"] = scope.draft.url().into();
     }
     if !constraints.is_empty() {
@@ -67,7 +67,7 @@ pub fn bundle<'a>(
         let url = Url::parse("file:///subcharts").expect("it is a URL");
         // Helm validates each subchart by itself, so this starts a dynamic scope of its own.
         let located = bundler.documents.add(&url, document);
-        also(&mut schema, bundler.copy_of(located, &url, Home::Top)?);
+        also(&mut schema, bundler.copy_of(located, &url, Container::Top)?);
     }
     bundler.attach_copies(&mut schema)?;
     Ok(Bundle { changed: schema != *top, schema, remote: bundler.remote })
@@ -78,11 +78,11 @@ struct Bundler<'a> {
     documents: Documents<'a>,
     /// The schema that everything is bundled into, and the scope inside it.
     top: (&'a Value, Scope<'a>),
-    names: HashMap<(Home, Identity), String>,
+    names: HashMap<(Container, Identity), String>,
     /// The names in use, each with the last number that was put after it.
     taken: HashMap<String, usize>,
     /// What has a name and no copy yet, with the scope inside it.
-    pending: Vec<(Home, &'a Value, Scope<'a>)>,
+    pending: Vec<(Container, &'a Value, Scope<'a>)>,
     remote: BTreeSet<Url>,
     /// Whether the top has dynamic anchors, or refers to itself.
     top_is_recursive: bool,
@@ -94,10 +94,10 @@ fn resource_id(draft: Draft) -> String {
 
 impl<'a> Bundler<'a> {
     fn attach_copies(&mut self, schema: &mut Value) -> Result<()> {
-        let mut copies = BTreeMap::<Home, Map<String, Value>>::new();
+        let mut copies = BTreeMap::<Container, Map<String, Value>>::new();
         let mut copied_bytes = 0;
-        while let Some((home, original, scope)) = self.pending.pop() {
-            let copy = self.rewrite(original, &scope, Some(home))?;
+        while let Some((container, original, scope)) = self.pending.pop() {
+            let copy = self.rewrite(original, &scope, Some(container))?;
             // The definitions that a copy leaves out cost time too, once for each dynamic scope.
             copied_bytes += copy.to_string().len().max(original.to_string().len() / 16);
             if copied_bytes > MAX_COPIED_BYTES || self.names.len() > MAX_COPIES {
@@ -106,10 +106,13 @@ impl<'a> Bundler<'a> {
                     "the schema's references lead to more than {mebibytes} MiB or {MAX_COPIES} schemas"
                 ));
             }
-            copies.entry(home).or_default().insert(self.names[&(home, scope.identity(original))].clone(), copy);
+            copies
+                .entry(container)
+                .or_default()
+                .insert(self.names[&(container, scope.identity(original))].clone(), copy);
         }
-        for (home, mut definitions) in copies {
-            if let Home::Resource(draft) = home {
+        for (container, mut definitions) in copies {
+            if let Container::Resource(draft) = container {
                 let resource =
                     json!({"$schema": draft.url(), draft.id_keyword(): resource_id(draft), "definitions": definitions});
                 definitions = Map::from_iter([(self.fresh_name(draft.name()), resource)]);
@@ -122,18 +125,19 @@ impl<'a> Bundler<'a> {
         Ok(())
     }
 
-    /// A schema with its references pointed at copies. Without a `home` it is the top, and otherwise stays as written.
-    fn rewrite(&mut self, original: &'a Value, scope: &Scope<'a>, home: Option<Home>) -> Result<Value> {
+    /// A schema with its references pointed at copies. Without a `container` it is the top, edited in place.
+    fn rewrite(&mut self, original: &'a Value, scope: &Scope<'a>, container: Option<Container>) -> Result<Value> {
         let mut rewritten = original.clone();
         subschemas::visit(&mut rewritten, "", scope, &mut |keywords, pointer, outer| {
             // What was added on the way has no original.
             let Some(schema) = original.pointer(pointer) else { return Ok(*outer) };
             let scope = self.documents.enter(schema, outer)?;
-            match home {
+            match container {
                 None => self.top_is_recursive |= DYNAMIC_ANCHORS.iter().any(|it| keywords.contains_key(*it)),
-                Some(home) if scope.draft != outer.draft => {
+                Some(container) if scope.draft != outer.draft => {
                     let url = self.documents.resolver.base(&scope).clone();
-                    *keywords = Map::from_iter([("$ref".into(), self.copy_of((schema, scope), &url, home)?.into())]);
+                    *keywords =
+                        Map::from_iter([("$ref".into(), self.copy_of((schema, scope), &url, container)?.into())]);
                     return Ok(scope);
                 }
                 // What is used of its definitions is copied by itself, and its identifiers would hide ours.
@@ -142,19 +146,24 @@ impl<'a> Bundler<'a> {
                     !(is_id || NOT_COPIED.iter().chain(&DYNAMIC_ANCHORS).any(|it| it == keyword))
                 }),
             }
-            self.redirect(keywords, &scope, home)?;
+            self.redirect(keywords, &scope, container)?;
             anyhow::Ok(scope)
         })?;
         Ok(rewritten)
     }
 
     /// Points one schema's references at copies. In the top, those that stay within its document are left as written.
-    fn redirect(&mut self, keywords: &mut Map<String, Value>, scope: &Scope<'a>, home: Option<Home>) -> Result<()> {
+    fn redirect(
+        &mut self,
+        keywords: &mut Map<String, Value>,
+        scope: &Scope<'a>,
+        container: Option<Container>,
+    ) -> Result<()> {
         let (top, top_scope) = self.top;
         for keyword in scope.draft.references() {
             let Some(Value::String(written)) = keywords.get(keyword.name()) else { continue };
             let resolver = &self.documents.resolver;
-            if home.is_none() {
+            if container.is_none() {
                 match resolver.resolve(keyword, written, scope) {
                     Target::Local(schema, at) if std::ptr::eq(resolver.document(&at), top) => {
                         self.top_is_recursive |= std::ptr::eq(schema, top);
@@ -166,9 +175,9 @@ impl<'a> Bundler<'a> {
                 }
             }
             let nested = resolver.base(scope) != resolver.base(&top_scope);
-            let home = home.unwrap_or(if nested { Home::Nested } else { Home::Top });
+            let container = container.unwrap_or(if nested { Container::Nested } else { Container::Top });
             let reference = match self.documents.find(keyword, written, scope)? {
-                (url, Some(located)) => self.copy_of(located, &url, home)?,
+                (url, Some(located)) => self.copy_of(located, &url, container)?,
                 (url, None) => {
                     self.remote.insert(without_fragment(&url));
                     url.into()
@@ -185,19 +194,19 @@ impl<'a> Bundler<'a> {
     }
 
     /// The reference by which a schema in `from` reaches the copy of the one at `url`.
-    fn copy_of(&mut self, (schema, outer): Located<'a>, url: &Url, from: Home) -> Result<String> {
+    fn copy_of(&mut self, (schema, outer): Located<'a>, url: &Url, from: Container) -> Result<String> {
         let scope = self.documents.enter(schema, &outer)?;
-        let at_top = from == Home::Top && scope.draft == self.top.1.draft;
-        let home = if at_top { Home::Top } else { Home::Resource(scope.draft) };
-        let key = (home, scope.identity(schema));
+        let at_top = from == Container::Top && scope.draft == self.top.1.draft;
+        let container = if at_top { Container::Top } else { Container::Resource(scope.draft) };
+        let key = (container, scope.identity(schema));
         if !self.names.contains_key(&key) {
             let path =
                 if url.scheme() == "file" { url.path() } else { url.path().rsplit('/').next().unwrap_or_default() };
             let name = self.fresh_name(&format!("{}/{}", path.trim_end_matches(".json"), url.fragment().unwrap_or("")));
             self.names.insert(key, name);
-            self.pending.push((home, schema, scope));
+            self.pending.push((container, schema, scope));
         }
-        let resource = if home == from { String::new() } else { resource_id(scope.draft) };
+        let resource = if container == from { String::new() } else { resource_id(scope.draft) };
         Ok(format!("{resource}#/definitions/{}", self.names[&key]))
     }
 

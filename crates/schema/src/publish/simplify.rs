@@ -1,4 +1,4 @@
-//! Lowering fields into what may be published. The result may accept more than the schema, never less.
+//! Simplifying fields into what may be published. The result may accept more than the schema, never less.
 
 use std::collections::HashSet;
 
@@ -16,8 +16,8 @@ use crate::source::Dialect;
 /// What was simplified, and where.
 pub(crate) type Simplifications<'a> = Vec<(&'a Value, String)>;
 
-/// Lowers `spec`, as many levels deep as fit the budget.
-pub(crate) fn lower<'a>(
+/// Simplifies `spec`, as many levels deep as fit the budget.
+pub(crate) fn simplify<'a>(
     views: &[View<'_, 'a>],
     fields: &[Field],
     dialect: Dialect,
@@ -25,7 +25,7 @@ pub(crate) fn lower<'a>(
 ) -> (Published, Simplifications<'a>) {
     let mut levels = limits::PUBLISHED_DEPTH;
     loop {
-        let mut lowerer = Lowerer {
+        let mut simplifier = Simplifier {
             views,
             fields,
             crd: dialect == Dialect::Kubernetes,
@@ -36,9 +36,9 @@ pub(crate) fn lower<'a>(
             work: Steps::new(limits::STRUCTURE_STEPS),
             notes: Vec::new(),
         };
-        let published = lowerer.lower(SPEC, Under::of(chart), false);
-        if !lowerer.over_budget() || levels == 0 {
-            return (published, lowerer.notes);
+        let published = simplifier.simplify(SPEC, ChartDefaults::of(chart), false);
+        if !simplifier.over_budget() || levels == 0 {
+            return (published, simplifier.notes);
         }
         levels = levels * 2 / 3;
     }
@@ -46,14 +46,14 @@ pub(crate) fn lower<'a>(
 
 /// What the chart's values add to an object that a tenant sends. The schema judges the sum, and we publish the part.
 #[derive(Clone, Copy)]
-enum Under<'c> {
+enum ChartDefaults<'c> {
     Nothing,
     Entries(&'c Object),
     /// Different things under different keys of a map.
     Unknown,
 }
 
-impl<'c> Under<'c> {
+impl<'c> ChartDefaults<'c> {
     fn of(entries: &'c Object) -> Self {
         if entries.is_empty() { Self::Nothing } else { Self::Entries(entries) }
     }
@@ -74,7 +74,7 @@ impl<'c> Under<'c> {
     }
 }
 
-struct Lowerer<'g, 'a> {
+struct Simplifier<'g, 'a> {
     views: &'g [View<'g, 'a>],
     fields: &'g [Field],
     crd: bool,
@@ -87,7 +87,7 @@ struct Lowerer<'g, 'a> {
     notes: Simplifications<'a>,
 }
 
-impl Lowerer<'_, '_> {
+impl Simplifier<'_, '_> {
     fn over_budget(&self) -> bool {
         self.nodes.exhausted() || self.bytes.exhausted() || self.work.exhausted()
     }
@@ -97,7 +97,7 @@ impl Lowerer<'_, '_> {
     }
 
     /// `removable` says that a null here would remove the chart's default.
-    fn lower(&mut self, id: FieldId, under: Under, removable: bool) -> Published {
+    fn simplify(&mut self, id: FieldId, under: ChartDefaults, removable: bool) -> Published {
         let (view, field) = (self.views[id], &self.fields[id]);
         if !(self.nodes.spend(1) && self.work.spend(leaf::cost(view))) || self.over_budget() {
             return Published::default();
@@ -132,7 +132,7 @@ impl Lowerer<'_, '_> {
         let nullable = (null || removable) && field.exposure == Exposure::Whole;
         let whole = field.exposure == Exposure::Whole;
         let default = view.keyword("default").filter(|value| whole && !value.is_null()).and_then(Literal::new);
-        let merged = !matches!(under, Under::Nothing) && types.contains(Types::OBJECT);
+        let merged = !matches!(under, ChartDefaults::Nothing) && types.contains(Types::OBJECT);
         let published = Published {
             description: leaf::description(view, default.as_ref()),
             allowed: if merged || !whole { Box::default() } else { leaf::allowed(view, nullable) },
@@ -147,7 +147,7 @@ impl Lowerer<'_, '_> {
 
     fn array(&mut self, id: FieldId, cut: bool) -> Form {
         let field = &self.fields[id];
-        let items = field.items.filter(|_| !cut).map(|id| self.lower(id, Under::Nothing, false));
+        let items = field.items.filter(|_| !cut).map(|id| self.simplify(id, ChartDefaults::Nothing, false));
         let merge = match &field.list_type {
             ListType::Set if !cut => Merge::Set,
             ListType::Map(keys) if !cut => {
@@ -159,15 +159,19 @@ impl Lowerer<'_, '_> {
         Form::Array(Box::new(ArrayForm { items: items.unwrap_or_default(), count, merge }))
     }
 
-    fn object(&mut self, id: FieldId, under: Under) -> Form {
+    fn object(&mut self, id: FieldId, under: ChartDefaults) -> Form {
         let (view, field) = (self.views[id], &self.fields[id]);
-        let (typed, merged) = (field.types - Types::NULL == Types::OBJECT, !matches!(under, Under::Nothing));
+        let (typed, merged) = (field.types - Types::NULL == Types::OBJECT, !matches!(under, ChartDefaults::Nothing));
         let values = field.rest.filter(|rest| {
             let described = self.fields[*rest].types != Types::ANY || self.fields[*rest].children().next().is_some();
             field.properties.is_empty() && described && field.exposure != Exposure::Properties && !field.embedded
         });
         let entries = match values {
-            Some(rest) => Entries::Map(self.lower(rest, if merged { Under::Unknown } else { Under::Nothing }, merged)),
+            Some(rest) => Entries::Map(self.simplify(
+                rest,
+                if merged { ChartDefaults::Unknown } else { ChartDefaults::Nothing },
+                merged,
+            )),
             None => self.properties(id, under),
         };
         let counts = view.certain().filter_map(|node| Some(node.object.as_ref()?.count));
@@ -181,7 +185,7 @@ impl Lowerer<'_, '_> {
         }))
     }
 
-    fn properties(&mut self, id: FieldId, under: Under) -> Entries {
+    fn properties(&mut self, id: FieldId, under: ChartDefaults) -> Entries {
         let (view, field) = (self.views[id], &self.fields[id]);
         let objects = view.certain().filter_map(|node| node.object.as_deref());
         let required: HashSet<&str> = objects.flat_map(|object| &object.required).map(|name| &**name).collect();
@@ -192,8 +196,8 @@ impl Lowerer<'_, '_> {
         };
         // A null may remove a key of the chart's that the schema does not know.
         let strays = match under {
-            Under::Entries(entries) => entries.keys().any(|key| field.property(key).is_none()),
-            other => matches!(other, Under::Unknown),
+            ChartDefaults::Entries(entries) => entries.keys().any(|key| field.property(key).is_none()),
+            other => matches!(other, ChartDefaults::Unknown),
         };
         let mut open = field.exposure != Exposure::Properties && (!closed || strays || field.rest.is_some());
         open |= field.types - Types::NULL != Types::OBJECT;
@@ -213,7 +217,7 @@ impl Lowerer<'_, '_> {
             };
             self.bytes.spend(property.name.len());
             let (wanted, supplied) = (required.contains(&*property.name), under.supplies(&property.name));
-            let schema = self.lower(property.field, under.child(&property.name), supplied && !wanted);
+            let schema = self.simplify(property.field, under.child(&property.name), supplied && !wanted);
             properties.push(PublishedProperty {
                 name,
                 required: wanted && !supplied && child.default.is_none(),
