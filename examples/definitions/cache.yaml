@@ -41,6 +41,7 @@ spec:
       specReplicasPath: .spec.replicas
   release:
     prefix: cache-
-    chartRef: {kind: OCIRepository, name: cache, namespace: charts}
+    # `make run` pushes examples/charts/ to this registry, which has no TLS.
+    chart: {repository: "oci://127.0.0.1:5050/charts", name: cache, version: 1.0.0, insecure: true}
     template:
       serviceAccountName: installer

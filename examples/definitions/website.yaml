@@ -41,6 +41,7 @@ spec:
       - {name: Host, type: string, jsonPath: .spec.host}
   release:
     prefix: website-
-    chartRef: {kind: OCIRepository, name: website, namespace: charts}
+    # `make run` pushes examples/charts/ to this registry, which has no TLS.
+    chart: {repository: "oci://127.0.0.1:5050/charts", name: website, version: 1.0.0, insecure: true}
     template:
       serviceAccountName: installer

@@ -4,4 +4,5 @@
 
 mod lifecycle;
 mod node;
+mod sources;
 mod support;

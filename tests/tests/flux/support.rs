@@ -2,10 +2,11 @@
 
 use std::sync::LazyLock;
 
-use apps_tests::{Access, ChartRepository, Cluster, Kind, Tenant, examples};
+use apps_tests::{Access, ChartRepository, Cluster, INSTALLER, Kind, Tenant, definition, examples};
 use serde_json::{Value, json};
 
-pub static CLUSTER: LazyLock<Cluster> = LazyLock::new(|| Cluster::options().flux().start());
+pub static CLUSTER: LazyLock<Cluster> =
+    LazyLock::new(|| Cluster::options().flux().server_args(&["--chart-sources=per-release"]).start());
 
 /// A public registry, which has the example charts.
 pub static REGISTRY: LazyLock<ChartRepository> = LazyLock::new(|| {
@@ -19,14 +20,15 @@ pub static CACHE: LazyLock<Kind> = LazyLock::new(|| define_example("cache"));
 pub static WEBSITE: LazyLock<Kind> = LazyLock::new(|| define_example("website"));
 
 fn define_example(name: &str) -> Kind {
-    CLUSTER.apply_yaml("{apiVersion: v1, kind: Namespace, metadata: {name: charts}}");
-    CLUSTER.apply(&json!({
-        "apiVersion": "source.toolkit.fluxcd.io/v1",
-        "kind": "OCIRepository",
-        "metadata": {"name": name, "namespace": "charts"},
-        "spec": {"url": format!("{}/{name}", REGISTRY.url), "ref": {"tag": "1.0.0"}, "insecure": true, "interval": "1h"},
-    }));
     CLUSTER.define(examples::definitions(&REGISTRY.url).iter().find(|it| it["metadata"]["name"] == name).unwrap())
+}
+
+/// A definition without a schema, of a chart that [`ChartRepository::publish`] returned, installed as the installer.
+pub fn definition_of(kind: &str, chart: &Value) -> Value {
+    let mut definition = definition(kind, &Value::Null);
+    let release = json!({"chartRef": null, "chart": chart, "template": {"serviceAccountName": INSTALLER}});
+    json_patch::merge(&mut definition["spec"]["release"], &release);
+    definition
 }
 
 /// An application called `a`, in a new namespace with an installer, of a tenant who has rights on its kind alone.
