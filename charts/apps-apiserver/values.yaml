@@ -7,6 +7,10 @@ releases:
   serviceAccount: ""
   # Install with Flux's own rights, usually cluster-admin, unless a definition names an account.
   useFluxRights: false
+  # Where the Flux sources of a definition's release.chart live.
+  # shared:      in the server's namespace, once for each version.
+  # per-release: beside each release, for a Flux with --no-cross-namespace-refs. Only for public OCI charts.
+  chartSources: shared
   # A Secret in each tenant's namespace from which every release also takes values.
   valuesFromSecret: ""
 
@@ -58,11 +62,18 @@ tls:
 
 # An admission policy that keeps tenants from writing the HelmReleases behind applications.
 # Whoever may write HelmReleases in all namespaces passes: the server, Flux, administrators and
-# Kubernetes' own controllers.
+# Kubernetes' own controllers. A second keeps `kubectl replace` from removing a deleted definition
+# that still has applications.
 guard:
   enabled: true
   exemptUsers: []
   exemptGroups: []
+
+# A priority level of its own for the server's requests to kube-apiserver. In a shared one they
+# would wait behind the tenants' requests that need them.
+flowControl:
+  enabled: true
+  nominalConcurrencyShares: 100
 
 rbac:
   # Lets the built-in view, edit and admin roles cover every kind of the group, future ones too.

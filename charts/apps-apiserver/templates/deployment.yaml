@@ -38,11 +38,18 @@ spec:
             - --secure-port={{ .Values.port }}
             - --tls-cert-file=/etc/apps-apiserver/tls/tls.crt
             - --tls-private-key-file=/etc/apps-apiserver/tls/tls.key
+            - --namespace={{ .Release.Namespace }}
             - --group={{ .Values.group }}
             - --definitions-group={{ .Values.definitionsGroup }}
             - --shutdown-delay-duration={{ .Values.shutdownDelaySeconds }}s
             {{- with .Values.releases.serviceAccount }}
             - --default-service-account={{ . }}
+            {{- end }}
+            {{- if .Values.releases.useFluxRights }}
+            - --use-flux-rights
+            {{- end }}
+            {{- with .Values.releases.chartSources }}
+            - --chart-sources={{ . }}
             {{- end }}
             {{- with .Values.releases.valuesFromSecret }}
             - --values-from-secret={{ . }}

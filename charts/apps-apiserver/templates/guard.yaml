@@ -50,4 +50,43 @@ metadata:
 spec:
   policyName: {{ include "apps.name" . }}-releases
   validationActions: [Deny]
+---
+# A replace with a file that lacks the finalizer would end a deleted definition, and strand its applications.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: {{ include "apps.name" . }}-definitions
+  labels: {{- include "apps.labels" . | nindent 4 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [{{ .Values.definitionsGroup | quote }}]
+        apiVersions: ["*"]
+        resources: [applicationdefinitions]
+        operations: [UPDATE]
+  variables:
+    - name: held
+      expression: >-
+        [oldObject, object].map(it, '{{ .Values.definitionsGroup }}/applications' in it.metadata.?finalizers.orValue([]))
+    - name: marked
+      expression: >-
+        [oldObject, object].map(it, '{{ .Values.definitionsGroup }}/first-revision' in it.metadata.?annotations.orValue({}))
+  validations:
+    # A replace also drops the server's annotations. Whoever removes the finalizer alone means to.
+    - expression: >-
+        !has(oldObject.metadata.deletionTimestamp) || variables.held != [true, false] || variables.marked != [true, false]
+      reason: Forbidden
+      message: >-
+        this ApplicationDefinition is deleted and waits for its applications, and replacing it would leave them without
+        a kind; use kubectl apply or kubectl edit
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: {{ include "apps.name" . }}-definitions
+  labels: {{- include "apps.labels" . | nindent 4 }}
+spec:
+  policyName: {{ include "apps.name" . }}-definitions
+  validationActions: [Deny]
 {{- end }}

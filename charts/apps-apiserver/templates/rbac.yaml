@@ -32,7 +32,19 @@ rules:
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
     verbs: [create]
-  # A create warns when the account that Flux will install with is missing.
+  # Whether a definition's chart can be had, and which settings the cluster's Flux has.
+  - apiGroups: [source.toolkit.fluxcd.io]
+    resources: [helmrepositories, helmcharts, ocirepositories, externalartifacts]
+    verbs: [list, watch]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames: [helmreleases.helm.toolkit.fluxcd.io]
+    verbs: [list, watch]
+  # Helm's records, so that no application takes over a Helm release that exists.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, list, watch]
+  # Flux neither installs nor uninstalls without the release's account.
   - apiGroups: [""]
     resources: [serviceaccounts]
     verbs: [get]
@@ -62,6 +74,30 @@ metadata:
   name: {{ $name }}
   labels: {{- include "apps.labels" . | nindent 4 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name }}}
+subjects:
+  - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ .Release.Namespace | quote }}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata: {{- include "apps.metadata" . | nindent 2 }}
+rules:
+  # Electing the leader.
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    verbs: [get, list, watch, create, update]
+  # The read barrier.
+  - apiGroups: [helm.toolkit.fluxcd.io]
+    resources: [helmreleases/status]
+    verbs: [patch]
+  # The sources of each release.chart.
+  - apiGroups: [source.toolkit.fluxcd.io]
+    resources: [helmrepositories, helmcharts]
+    verbs: [create, patch, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {{- include "apps.metadata" . | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name }}}
 subjects:
   - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ .Release.Namespace | quote }}}
 ---

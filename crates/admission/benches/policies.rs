@@ -59,7 +59,7 @@ async fn update(admission: &Admission, resource: &Resource, old: &Value, new: &V
     let groups = Some(vec!["tenants".to_owned(), "system:authenticated".to_owned()]);
     let request = Request {
         resource,
-        scale: false,
+        subresource: None,
         namespace: "tenant",
         name: "orders",
         operation: Operation::Update,

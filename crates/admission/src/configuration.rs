@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 
+use apps_client::{Mirror, Source};
 use arc_swap::ArcSwapOption;
 use futures::future::select_all;
 use serde_json::Value;
 use tokio_util::task::AbortOnDropHandle;
 
-use crate::mirror::{Mirror, Source};
 use crate::namespaces;
 use crate::policy::{Binding, Bound, BoundPolicy, Policy};
 use crate::webhook::Webhook;

@@ -8,9 +8,9 @@
 mod configuration;
 mod decode;
 mod expression;
+mod host_error;
 mod matching;
 mod metrics;
-mod mirror;
 mod mutation;
 mod namespaces;
 mod policy;

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use apps_client::{Mirror, Source};
 use apps_machinery::selector::Labels;
 use apps_machinery::{ApiError, Resource};
 use k8s_openapi::api::core::v1 as core;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::StatusCause;
 use serde_json::{Value, json};
 
-use crate::mirror::{Mirror, Source, describe, has_code};
+use crate::host_error::{describe, has_code};
 use crate::request::{Operation, Request};
 
 /// What every write may need to know of a namespace.

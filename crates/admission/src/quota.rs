@@ -6,6 +6,7 @@
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
+use apps_client::{Mirror, Source};
 use apps_machinery::ApiError;
 use apps_machinery::quantity::Quantity;
 use k8s_openapi::api::core::v1::ResourceQuota;
@@ -14,7 +15,7 @@ use kube::api::{Api, PostParams};
 use serde_json::Value;
 use tokio::sync::Mutex;
 
-use crate::mirror::{Mirror, Source, describe, has_code};
+use crate::host_error::{describe, has_code};
 use crate::request::{Operation, Request};
 
 /// Every lost race means that another create has won, so this is reached only under a flood.

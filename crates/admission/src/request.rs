@@ -1,7 +1,7 @@
 //! What admission is asked about, and whom it asks in turn.
 
 use apps_cel::{AccessCheck, Decision};
-use apps_machinery::{ApiError, Resource};
+use apps_machinery::{ApiError, Resource, Subresource};
 use futures::future::BoxFuture;
 use k8s_openapi::api::authentication::v1::UserInfo;
 use serde_json::{Value, json};
@@ -38,8 +38,8 @@ impl Operation {
 pub struct Request<'a> {
     /// The served kind.
     pub resource: &'a Resource,
-    /// Whether this is the `scale` subresource. The objects are then of the kind `Scale`.
-    pub scale: bool,
+    /// The subresource that is written. The objects are then of its kind.
+    pub subresource: Option<Subresource>,
     /// The object's namespace.
     pub namespace: &'a str,
     /// Empty while a name has yet to be generated, and when a collection is deleted.
@@ -58,17 +58,16 @@ pub struct Request<'a> {
 
 impl Request<'_> {
     pub(crate) fn subresource(&self) -> &'static str {
-        if self.scale { "scale" } else { "" }
+        self.subresource.map_or("", |subresource| subresource.describe().name)
     }
 
     /// The AdmissionRequest, with no uid and no objects.
     pub(crate) fn to_json(self) -> Value {
         let Resource { group, version, kind, plural } = self.resource;
         let resource = json!({"group": group, "version": version, "resource": plural});
-        let kind = match self.scale {
-            true => json!({"group": "autoscaling", "version": "v1", "kind": "Scale"}),
-            false => json!({"group": group, "version": version, "kind": kind}),
-        };
+        let own = [group, version, kind].map(String::as_str);
+        let [group, version, kind] = self.subresource.map_or(own, |subresource| subresource.kind(own));
+        let kind = json!({"group": group, "version": version, "kind": kind});
         let mut options = (self.options)();
         options["apiVersion"] = "meta.k8s.io/v1".into();
         options["kind"] = match self.operation {

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use apps_cel::{AccessCheck, Bindings, Budget, Decision};
+use apps_client::Mirror;
 use apps_machinery::ApiError;
 use k8s_openapi::api::authentication::v1::UserInfo;
 use serde_json::Value;
 
 use crate::expression::{Compiled, Expression, Scope, Stop, Uses};
 use crate::metrics::Metrics;
-use crate::mirror::Mirror;
 use crate::namespaces::{self, Namespace, Namespaces};
 use crate::request::{Authorizer, Request};
 

@@ -1,9 +1,11 @@
 //! A definition, compiled once into everything that serving its kind takes.
 
+use std::sync::atomic::{AtomicU64, Ordering};
+
 use apps_machinery::managed::{Emptied, FieldManager};
 use apps_machinery::table::Columns;
 use apps_machinery::text::quote;
-use apps_machinery::{Resource, names};
+use apps_machinery::{Resource, Subresource, names};
 use apps_schema::{Schema, SchemaError, Source};
 
 use crate::VERSION;
@@ -11,14 +13,18 @@ use crate::definition::{ApplicationDefinition, ApplicationSpec, Problem, Reason}
 use crate::flags::Settings;
 use crate::policy::{self, Policies};
 use crate::presentation::{self, Scaling};
-use crate::release::Layout;
+use crate::release::{Layout, MAX_RELEASE_NAME};
 use crate::settings::ReleaseSettings;
 
-/// Helm's limit on a release's name.
-pub const MAX_RELEASE_NAME: usize = 53;
+/// The category of every kind. `applications` would hide Argo CD's resource of that name from kubectl.
+const CATEGORY: &str = "allapps";
 
 /// A kind that can be served.
 pub struct Kind {
+    /// No other compilation in this process has it.
+    pub id: u64,
+    /// Its other names for kubectl.
+    pub aliases: Aliases,
     /// Its group, version, kind and plural.
     pub resource: Resource,
     /// What goes before an object's name to make the release's.
@@ -39,6 +45,28 @@ pub struct Kind {
     pub release: Result<ReleaseSettings, Problem>,
     /// What was simplified or ignored.
     pub warnings: Vec<String>,
+}
+
+/// A kind's names for kubectl. One that is not valid is the kind's problem, and is left out.
+pub struct Aliases {
+    /// The singular name.
+    pub singular: String,
+    /// The short names.
+    pub short_names: Vec<String>,
+    /// The categories.
+    pub categories: Vec<String>,
+}
+
+impl Aliases {
+    fn new(application: &ApplicationSpec) -> Self {
+        let usable =
+            |given: &[String]| Vec::from_iter(given.iter().filter(|it| names::dns1035_label(it).is_empty()).cloned());
+        let singular = usable(&[application.singular()]).pop().unwrap_or_else(|| application.kind.to_lowercase());
+        let mut categories = usable(&application.categories);
+        categories.retain(|category| category != CATEGORY);
+        categories.push(CATEGORY.to_owned());
+        Self { singular, short_names: usable(&application.short_names), categories }
+    }
 }
 
 impl Kind {
@@ -82,7 +110,10 @@ impl Kind {
         };
         // Under Helm's rules a null removes the chart's own values at that key.
         let emptied = if definition.spec.application.values_schema.is_some() { Emptied::Empty } else { Emptied::Null };
+        static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         Ok(Self {
+            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
+            aliases: Aliases::new(&definition.spec.application),
             policies: Policies::new(settings.admission_posture, &definition.spec.policies),
             fields: FieldManager::new(&resource, schema.shape()).leaving(emptied),
             columns: presentation::columns(&[]).expect("the built-in columns are valid"),
@@ -99,6 +130,14 @@ impl Kind {
     /// Why the definition cannot be served as written.
     pub fn problem(&self) -> Option<&Problem> {
         self.release.as_ref().err()
+    }
+
+    /// The subresources that it serves.
+    pub fn subresources(&self) -> impl Iterator<Item = Subresource> {
+        Subresource::ALL.into_iter().filter(|subresource| match subresource {
+            Subresource::Status => true,
+            Subresource::Scale => self.scaling.is_some(),
+        })
     }
 
     /// The name of the release that stores the object `name`.

@@ -5,6 +5,7 @@
 pub mod application;
 pub mod chart;
 pub mod definition;
+pub mod deletion;
 mod flags;
 mod kind;
 mod mapping;
@@ -14,14 +15,15 @@ pub mod release;
 pub mod rollout;
 pub mod settings;
 mod verdict;
+pub mod write;
 
 pub use application::Application;
 pub use definition::ApplicationDefinition;
 pub use flags::Settings;
-pub use kind::{Kind, MAX_RELEASE_NAME};
+pub use kind::{Aliases, Kind};
 pub use presentation::Scaling;
 pub use release::{Layout, Release};
-pub use verdict::{Conformed, Rendered, strict_error};
+pub use verdict::Conformed;
 
 /// The one version of both the applications' group and the definitions' group.
 pub const VERSION: &str = "v1alpha1";

@@ -2,11 +2,12 @@
 
 use apps_machinery::ApiError;
 use apps_machinery::field::FieldError;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 
 use crate::application::{Application, ApplicationStatus};
 use crate::definition::Problem;
 use crate::kind::Kind;
-use crate::release::{Release, ReleaseMeta};
+use crate::release::{Release, ReleaseMeta, redact, unreadable};
 
 const CONDITIONS: [&str; 4] = ["Ready", "Released", "Reconciling", "Stalled"];
 
@@ -19,11 +20,17 @@ impl Kind {
     /// The object that a release of this kind stores, with the schema's defaults.
     pub fn read(&self, release: &Release) -> Application {
         let mut spec = release.tenant_values();
+        let unreadable = spec.as_ref().and_then(|values| unreadable(values).into_iter().next());
         if let Some(spec) = &mut spec {
             self.apply_defaults(spec);
         }
         let mut flux = release.status.clone().unwrap_or_default();
         flux.conditions.retain(|condition| CONDITIONS.contains(&condition.type_.as_str()));
+        flux.conditions.iter_mut().for_each(|condition| condition.message = redact(&condition.message).into_owned());
+        if let Some(fault) = unreadable {
+            flux.conditions.retain(|condition| condition.type_ != "Ready");
+            flux.conditions.insert(0, not_as_written(release, &fault));
+        }
         Application {
             api_version: self.resource.api_version(),
             kind: self.resource.kind.clone(),
@@ -81,5 +88,17 @@ impl Kind {
             "spec",
             format!("cannot be written until the ApplicationDefinition of {kind} is fixed: {problem}"),
         )
+    }
+}
+
+/// For values that were stored around our checks. Flux calls such a release ready.
+fn not_as_written(release: &Release, fault: &FieldError) -> Condition {
+    Condition {
+        type_: "Ready".into(),
+        status: "False".into(),
+        reason: "UnreadableValues".into(),
+        message: format!("the chart did not get the spec as it is written: {fault}"),
+        observed_generation: release.metadata.generation,
+        last_transition_time: release.metadata.creation_timestamp.clone().unwrap_or(Time(jiff::Timestamp::UNIX_EPOCH)),
     }
 }

@@ -6,41 +6,49 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
+use crate::definition::Chart;
 use crate::release::{Layout, Release};
 use crate::settings::{Declared, ReleaseSettings};
 
-/// The parts of a spec that mean nothing in part.
-const ATOMIC: [&str; 3] = ["chartRef", "kubeConfig", "strategy"];
+/// Fields that are replaced whole, never merged.
+const ATOMIC: [&str; 4] = ["chart", "chartRef", "kubeConfig", "strategy"];
 
 /// The settings whose change makes helm-controller uninstall (its `ReleaseTargetChanged`, or the remediation of a failed
-/// upgrade), replace the workloads with another chart's, or leave them behind in another cluster.
-fn guarded(spec: &Value) -> [(&'static str, Value); 4] {
+/// upgrade), replace the workloads with another chart's, leave them behind in another cluster, or act with other rights.
+/// A `chart` whose sources the server keeps is the same target in every version.
+fn guarded(spec: &Value, chart: Option<&Chart>) -> [(&'static str, Value); 6] {
     let upgrade = &spec["upgrade"];
     let uninstalls =
         upgrade["strategy"]["name"] != "RetryOnFailure" && upgrade["remediation"]["strategy"] == "uninstall";
     let target = |field: &'static str| (field, spec[field].clone());
-    let remediation = if uninstalls { upgrade["remediation"].clone() } else { Value::Null };
-    [target("chartRef"), target("targetNamespace"), target("kubeConfig"), (REMEDIATION, remediation)]
+    [
+        ("chart", json!(chart.map(Chart::identity))),
+        if chart.is_some() { ("chartRef", Value::Null) } else { target("chartRef") },
+        target("targetNamespace"),
+        target("kubeConfig"),
+        target("serviceAccountName"),
+        (REMEDIATION, if uninstalls { upgrade["remediation"].clone() } else { Value::Null }),
+    ]
 }
 
 const REMEDIATION: &str = "upgrade.remediation";
 
 /// The settings that a release got, kept in an annotation on it.
 #[derive(Debug, Serialize, Deserialize)]
-struct Stamp {
+struct AppliedSettings {
     settings: Declared,
     /// Present when a rollout changed the spec of a release that was not failing already.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    trial: Option<Trial>,
+    #[serde(default, rename = "trial", skip_serializing_if = "Option::is_none")]
+    upgrade: Option<WatchedUpgrade>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-struct Trial {
+struct WatchedUpgrade {
     generation: i64,
     at: Timestamp,
 }
 
-/// What releases without a stamp are taken to have, kept in an annotation on the definition.
+/// What releases without a record of their settings are taken to have, kept in an annotation on the definition.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Baseline {
@@ -72,16 +80,16 @@ impl Baseline {
 
 /// The little that a rollout needs to know of every release.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Standing {
-    /// Another Helm release manages it, or it is being deleted.
+pub enum RolloutState {
+    /// Another Helm release manages it.
     LeftAlone,
     /// We did not create it and have not updated it.
-    Unstamped {
+    Adopted {
         /// When it was created.
         created: Option<Timestamp>,
     },
     /// It has the settings with this digest.
-    Stamped {
+    Applied {
         /// The settings' digest.
         digest: Box<str>,
         /// How it has fared with them.
@@ -102,21 +110,21 @@ pub enum Outcome {
     Failed,
 }
 
-impl Standing {
+impl RolloutState {
     /// Where `release` stands.
     pub fn of(release: &Release, layout: &Layout) -> Self {
         let meta = &release.metadata;
         let managed_by_helm = meta.annotations.contains_key("meta.helm.sh/release-name")
             || meta.labels.contains_key("helm.toolkit.fluxcd.io/name")
             || meta.labels.get("app.kubernetes.io/managed-by").is_some_and(|manager| manager == "Helm");
-        if managed_by_helm || meta.deletion_timestamp.is_some() {
+        if managed_by_helm {
             return Self::LeftAlone;
         }
-        match stamp_of(release, layout) {
-            Some(stamp) => {
-                Self::Stamped { outcome: outcome(release, stamp.trial), digest: stamp.settings.digest.into() }
+        match applied_settings(release, layout) {
+            Some(applied) => {
+                Self::Applied { outcome: outcome(release, applied.upgrade), digest: applied.settings.digest.into() }
             }
-            None => Self::Unstamped { created: meta.creation_timestamp.as_ref().map(|time| time.0) },
+            None => Self::Adopted { created: meta.creation_timestamp.as_ref().map(|time| time.0) },
         }
     }
 
@@ -124,32 +132,33 @@ impl Standing {
     pub fn is_stale(&self, baseline: &Baseline) -> bool {
         match self {
             Self::LeftAlone => false,
-            Self::Unstamped { created } => baseline.changed_at.is_some() && *created <= baseline.changed_at,
-            Self::Stamped { digest, .. } => **digest != baseline.digest,
+            Self::Adopted { created } => baseline.changed_at.is_some() && *created <= baseline.changed_at,
+            Self::Applied { digest, .. } => **digest != baseline.digest,
         }
     }
 }
 
-fn outcome(release: &Release, trial: Option<Trial>) -> Outcome {
+fn outcome(release: &Release, upgrade: Option<WatchedUpgrade>) -> Outcome {
     // After a later edit, a failure may as well be the tenant's.
-    let trial = trial.filter(|trial| Some(trial.generation) == release.metadata.generation && !release.is_suspended());
-    let (Some(trial), Some(ready)) = (trial, release.condition("Ready")) else { return Outcome::Settled };
+    let is_running = !release.is_suspended() && release.metadata.deletion_timestamp.is_none();
+    let upgrade = upgrade.filter(|upgrade| Some(upgrade.generation) == release.metadata.generation && is_running);
+    let (Some(upgrade), Some(ready)) = (upgrade, release.condition("Ready")) else { return Outcome::Settled };
     match ready.status.as_str() {
         "False" => Outcome::Failed,
-        _ if ready.observed_generation.is_some_and(|seen| seen < trial.generation) => Outcome::Queued(trial.at),
+        _ if ready.observed_generation.is_some_and(|seen| seen < upgrade.generation) => Outcome::Queued(upgrade.at),
         "Unknown" => Outcome::Upgrading,
         _ => Outcome::Settled,
     }
 }
 
-fn stamp_of(release: &Release, layout: &Layout) -> Option<Stamp> {
-    serde_json::from_str(release.metadata.annotations.get(&layout.stamp)?).ok()
+fn applied_settings(release: &Release, layout: &Layout) -> Option<AppliedSettings> {
+    serde_json::from_str(release.metadata.annotations.get(&layout.applied_settings)?).ok()
 }
 
 /// What new settings do to one release.
 #[derive(Debug)]
 pub struct Change {
-    /// The release with the new settings and their stamp.
+    /// The release with the new settings and the record of them.
     pub release: Release,
     /// Whether the spec changes, so that Flux looks at the release again.
     pub changes_spec: bool,
@@ -165,22 +174,26 @@ impl ReleaseSettings {
 
     /// The value of that annotation that consents to moving releases to these settings' target, and to no other.
     pub fn consent_token(&self) -> String {
-        crate::digest(json!(guarded(&self.spec)).to_string().as_bytes())
+        // The default account is the server's flag, which kubectl-appdef need not know to name the token.
+        let mut spec = self.spec.clone();
+        spec["serviceAccountName"] = self.declared.spec["serviceAccountName"].clone();
+        crate::digest(json!(guarded(&spec, self.declared.chart.as_ref())).to_string().as_bytes())
     }
 
     /// Gives these settings to a release that is not stored yet.
     pub(crate) fn initialize(&self, release: &mut Release, layout: &Layout) {
         release.metadata.labels.extend(self.declared.labels.clone());
         self.spec.as_object().into_iter().flatten().for_each(|(field, value)| release.spec.set(field, value));
-        self.stamp(release, layout, None);
+        self.record(release, layout, None);
     }
 
-    /// Gives these settings to a stored release. Only what differs from its stamp, or else from `adopted`, is written:
+    /// Gives these settings to a stored release. Only what differs from its applied settings, or else from `adopted`, is written:
     /// what others have set on the release stays.
     pub fn change(&self, stored: &Release, adopted: &Declared, layout: &Layout, now: Timestamp) -> Change {
-        let stamp = stamp_of(stored, layout);
+        let applied = applied_settings(stored, layout);
         let mut release = stored.clone();
-        self.apply(stamp.as_ref().map_or(adopted, |stamp| &stamp.settings), &mut release);
+        let previous = applied.as_ref().map_or(adopted, |applied| &applied.settings);
+        self.apply(previous, &mut release);
 
         let [before, after] = [stored, &release].map(|release| {
             let mut spec = release.spec.clone();
@@ -190,12 +203,13 @@ impl ReleaseSettings {
         let risky = |((field, old), (_, new)): ((&str, Value), (&str, Value))| {
             (old != new && !(field == REMEDIATION && new.is_null())).then(|| field.to_owned())
         };
-        let guarded = guarded(&before).into_iter().zip(guarded(&after)).filter_map(risky).collect();
+        let (from, to) = (guarded(&before, previous.chart.as_ref()), guarded(&after, self.declared.chart.as_ref()));
+        let guarded = from.into_iter().zip(to).filter_map(risky).collect();
         let changes_spec = before != after;
 
         let failing = stored.condition("Ready").is_some_and(|ready| ready.status == "False");
         let generation = stored.metadata.generation.unwrap_or_default() + 1;
-        self.stamp(&mut release, layout, (changes_spec && !failing).then_some(Trial { generation, at: now }));
+        self.record(&mut release, layout, (changes_spec && !failing).then_some(WatchedUpgrade { generation, at: now }));
         Change { release, changes_spec, guarded }
     }
 
@@ -209,16 +223,16 @@ impl ReleaseSettings {
             let stored = release.spec.get(field).unwrap_or_default();
             release.spec.set(field, &revise(field, stored, [&previous.spec, &declared.spec, &self.spec]));
             // Flux takes either a reference or a chart template.
-            if field == "chartRef" {
+            if field == "chartRef" && !self.spec[field].is_null() {
                 release.spec.set("chart", &Value::Null);
             }
         }
     }
 
-    fn stamp(&self, release: &mut Release, layout: &Layout, trial: Option<Trial>) {
-        let stamp =
-            serde_json::to_string(&Stamp { settings: self.declared.clone(), trial }).expect("a stamp serializes");
-        release.metadata.annotations.insert(layout.stamp.clone(), stamp);
+    fn record(&self, release: &mut Release, layout: &Layout, upgrade: Option<WatchedUpgrade>) {
+        let applied = serde_json::to_string(&AppliedSettings { settings: self.declared.clone(), upgrade })
+            .expect("settings serialize");
+        release.metadata.annotations.insert(layout.applied_settings.clone(), applied);
     }
 }
 

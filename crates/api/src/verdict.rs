@@ -2,16 +2,15 @@
 
 use apps_machinery::field::FieldError;
 use apps_machinery::text::quote;
-use apps_machinery::{ApiError, decode, meta, names};
+use apps_machinery::{ApiError, meta, names};
 use apps_schema::{Pruned, Schema};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::application::Application;
-use crate::kind::{Kind, MAX_RELEASE_NAME};
+use crate::kind::Kind;
 use crate::policy;
-use crate::release::{Release, is_platform_key};
+use crate::release::{MAX_RELEASE_NAME, is_platform_key, unreadable};
 
 /// What [`Kind::conform`] has to say.
 #[derive(Debug, Default)]
@@ -19,15 +18,6 @@ pub struct Conformed {
     /// The fields that were dropped, as the messages of strict decoding.
     pub unknown: Vec<String>,
     /// About fields that were kept.
-    pub warnings: Vec<String>,
-}
-
-/// What creating an object would store.
-#[derive(Debug)]
-pub struct Rendered {
-    /// The release, without the annotation for managedFields.
-    pub release: Release,
-    /// What the client would be told.
     pub warnings: Vec<String>,
 }
 
@@ -113,6 +103,8 @@ impl Kind {
             }
             _ => {}
         }
+        // Not only what the write changes: one such value costs the chart all the others.
+        errors.extend(spec.filter(|_| changes_spec).into_iter().flat_map(unreadable));
         let schema_errors = self.schema.validate(object, old);
         if let Some(spec) = spec.filter(|spec| !spec.is_object() && schema_errors.is_empty()) {
             errors.push(FieldError::type_invalid("spec", spec, "must be an object: it is the chart's values"));
@@ -133,20 +125,6 @@ impl Kind {
     /// The longest name that an object of this kind can have.
     pub fn max_name_len(&self) -> usize {
         MAX_RELEASE_NAME - self.prefix.len()
-    }
-
-    /// What the server would store for a new object under `fieldValidation=Strict`, but for the cluster's admission.
-    pub fn render(&self, document: decode::Decoded) -> Result<Rendered, ApiError> {
-        let mut object = document.value;
-        let Conformed { unknown, mut warnings } =
-            self.conform(&mut object, None).map_err(|why| self.undecodable(why))?;
-        if let Some(why) = strict_error([document.duplicates, unknown].concat()) {
-            return Err(self.undecodable(why));
-        }
-        self.generate_name(&mut object);
-        warnings.extend(self.validate(&object, None)?);
-        let release = self.create(&Application::deserialize(&object).map_err(|why| self.undecodable(why))?)?;
-        Ok(Rendered { release, warnings })
     }
 
     /// Names an object that has only a `generateName`, and says whether it did.
@@ -186,10 +164,4 @@ impl Kind {
         errors.extend(faults.into_iter().map(|fault| FieldError::invalid_str("metadata.name", name, fault)));
         errors
     }
-}
-
-/// The one message for the unknown and repeated fields of a document, if it has any.
-pub fn strict_error(findings: Vec<String>) -> Option<String> {
-    let shown = &findings[..findings.len().min(apps_machinery::status::MAX_CAUSES)];
-    (!shown.is_empty()).then(|| format!("strict decoding error: {}", shown.join(", ")))
 }

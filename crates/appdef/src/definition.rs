@@ -75,6 +75,13 @@ pub fn live(cluster: &Cluster, group: &str) -> Result<Vec<ApplicationDefinition>
     Ok(definitions)
 }
 
+/// The server's flags, with its namespace as the chart sources of the `live` definitions show it.
+pub fn with_server_namespace(settings: &Settings, live: &[ApplicationDefinition]) -> Settings {
+    let mut with_kept_sources = live.iter().filter(|definition| definition.spec.release.chart.is_some());
+    let shown = with_kept_sources.find_map(|it| it.status.as_ref()?.chart_source.as_ref()?.namespace.clone());
+    Settings { server_namespace: shown.unwrap_or_else(|| settings.server_namespace.clone()), ..settings.clone() }
+}
+
 impl Checked {
     /// Checks a definition. With `live`, as an update of that one.
     pub fn new(value: &Value, live: Option<&ApplicationDefinition>, settings: &Settings) -> Self {

@@ -5,9 +5,12 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use apps_api::definition::Claims;
+use apps_api::write::{Edit, Method, Write};
 use apps_api::{Kind, Settings};
 use apps_machinery::ApiError;
 use apps_machinery::decode::Decoded;
+use apps_machinery::options::{FieldValidation, WriteOptions};
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use crate::cluster::Connection;
@@ -59,7 +62,12 @@ pub fn run(args: &Args, connection: &Connection) -> Result<Verdict> {
 
     let mut releases = Vec::new();
     for object in &objects {
-        match render(object, &kinds, args.namespace.as_ref().unwrap_or(&namespace), args.validate) {
+        let warnings = Mutex::default();
+        let rendered = render(object, &kinds, args.namespace.as_ref().unwrap_or(&namespace), args.validate, &warnings);
+        for warning in warnings.into_inner() {
+            terminal::warning(object.cite(&[], None, warning));
+        }
+        match rendered {
             Ok(release) => releases.push(release),
             Err(refusal) => report(object, &refusal),
         }
@@ -106,16 +114,24 @@ fn from_cluster(objects: &[Manifest], settings: &Settings, connection: &Connecti
     let hint = |error: anyhow::Error| anyhow::anyhow!("{error:#}; with --definition FILE no cluster is needed");
     let cluster = connection.open().map_err(hint)?;
     let mut kinds = Kinds::new();
-    for definition in definition::live(&cluster, &settings.definitions_group).map_err(hint)? {
+    let live = definition::live(&cluster, &settings.definitions_group).map_err(hint)?;
+    let settings = &definition::with_server_namespace(settings, &live);
+    for definition in &live {
         let name = &definition.spec.application.kind;
         if !kinds.contains_key(name) && objects.iter().any(|object| object.value["kind"] == **name) {
-            kinds.extend(Kind::compile(&definition, settings).map(|kind| (name.clone(), kind)));
+            kinds.extend(Kind::compile(definition, settings).map(|kind| (name.clone(), kind)));
         }
     }
     Ok((kinds, cluster.namespace().to_owned()))
 }
 
-fn render(object: &Manifest, kinds: &Kinds, namespace: &str, validate: Validate) -> Result<Value, ApiError> {
+fn render(
+    object: &Manifest,
+    kinds: &Kinds,
+    namespace: &str,
+    validate: Validate,
+    warnings: &Mutex<Vec<String>>,
+) -> Result<Value, ApiError> {
     let name = object.text_at("/kind");
     let kind = kinds.get(name).ok_or_else(|| {
         let similar = kinds.keys().find(|known| known.eq_ignore_ascii_case(name));
@@ -125,25 +141,38 @@ fn render(object: &Manifest, kinds: &Kinds, namespace: &str, validate: Validate)
     if object.value["apiVersion"] != kind.resource.api_version() {
         return Err(ApiError::bad_request(format!("the apiVersion of {name} is {}", kind.resource.api_version())));
     }
-    let warn = |warning: &String| terminal::warning(object.cite(&[], None, warning));
+    let field_validation = match validate {
+        Validate::Strict => FieldValidation::Strict,
+        Validate::Warn => FieldValidation::Warn,
+        Validate::Ignore => FieldValidation::Ignore,
+    };
+    let write = Write {
+        kind,
+        edit: &Edit {
+            method: Method::Create,
+            options: WriteOptions { field_validation, ..WriteOptions::default() },
+            manager: "kubectl-create".to_owned(),
+            body: Decoded { value: without_version(object.value.clone()), duplicates: object.duplicates.clone() },
+        },
+        namespace: Some(object.text_at("/metadata/namespace")).filter(|given| !given.is_empty()).unwrap_or(namespace),
+        name: "",
+        warnings,
+    };
+    let mut release = write.finish_create(&mut write.begin_create()?)?;
+    let size = definition::stored_size(&json!(release).to_string());
+    if size > definition::STORABLE_BYTES {
+        let (size, limit) = (size.div_ceil(1024), definition::STORABLE_BYTES / 1024);
+        return Err(ApiError::too_large(format!("the release is too large for the host, at {size} KiB of {limit}")));
+    }
+    // It holds the time, and the output should be the same from run to run.
+    release.metadata.annotations.remove(&kind.layout.managed_fields);
+    Ok(json!(release))
+}
 
-    let mut document = Decoded { value: object.value.clone(), duplicates: object.duplicates.clone() };
-    if document.value["metadata"].is_null() {
-        document.value["metadata"] = json!({});
-    }
-    if object.text_at("/metadata/namespace").is_empty()
-        && let Some(metadata) = document.value["metadata"].as_object_mut()
-    {
-        metadata.insert("namespace".into(), namespace.into());
-    }
-    if validate != Validate::Strict {
-        let unknown = kind.conform(&mut document.value, None).map_err(|why| kind.undecodable(why))?.unknown;
-        let dropped = [std::mem::take(&mut document.duplicates), unknown].concat();
-        dropped.iter().filter(|_| validate == Validate::Warn).for_each(warn);
-    }
-    let rendered = kind.render(document)?;
-    rendered.warnings.iter().for_each(warn);
-    Ok(json!(rendered.release))
+/// kubectl drops it before a create, so a manifest from `kubectl get -o yaml` works.
+fn without_version(mut object: Value) -> Value {
+    object.get_mut("metadata").and_then(Value::as_object_mut).map(|metadata| metadata.remove("resourceVersion"));
+    object
 }
 
 /// Prints each cause of a refusal at its place in the file.

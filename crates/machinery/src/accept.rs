@@ -15,6 +15,14 @@ pub enum Encoding {
 }
 
 impl Encoding {
+    /// Reads a request's body.
+    pub fn decode(self, body: &[u8]) -> Result<crate::decode::Decoded, crate::decode::DecodeError> {
+        match self {
+            Self::Json => crate::decode::json(body),
+            Self::Yaml => crate::decode::yaml(body),
+        }
+    }
+
     /// The value for `Content-Type`.
     pub const fn media_type(self) -> &'static str {
         match self {

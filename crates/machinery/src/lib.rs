@@ -16,8 +16,12 @@ pub mod re2;
 mod resource;
 pub mod selector;
 pub mod status;
+pub mod subresource;
 pub mod table;
 pub mod text;
+mod verb;
 
 pub use resource::Resource;
 pub use status::ApiError;
+pub use subresource::Subresource;
+pub use verb::Verb;

@@ -95,7 +95,7 @@ fn real(data: &Path) -> Result {
         let schema =
             compile(chart, &Source { values_schema: Some(&text), chart_values: Some(&values), ..Source::default() })?;
         specs.iter().for_each(|spec| create(chart, &schema, spec));
-        let kinds = [KindDocument { kind: "App", plural: "apps", spec: schema.published(), scale: false }];
+        let kinds = [KindDocument { kind: "App", plural: "apps", spec: schema.published(), subresources: Vec::new() }];
         time(
             &format!("write the v3 document of {chart}"),
             || (),

@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 use std::num::NonZeroU32;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use apps_api::Settings;
@@ -14,9 +14,12 @@ pub struct Config {
     /// How to reach the host cluster. Without it, the pod's service account.
     #[arg(long, value_name = "FILE")]
     pub kubeconfig: Option<PathBuf>,
-    /// The address to listen on.
-    #[arg(long, default_value = "0.0.0.0", value_name = "IP")]
-    pub bind_address: IpAddr,
+    /// The server's own namespace, for its Lease, its read barrier and chart sources [default: the pod's, or the kubeconfig's]
+    #[arg(long, value_name = "NAME")]
+    pub namespace: Option<String>,
+    /// The address to listen on [default: all, of both IP families]
+    #[arg(long, value_name = "IP")]
+    pub bind_address: Option<IpAddr>,
     /// The port to listen on.
     #[arg(long, default_value_t = 443, value_name = "PORT")]
     pub secure_port: u16,
@@ -29,9 +32,15 @@ pub struct Config {
     /// The APIService that points at this server [default: v1alpha1.<group>]
     #[arg(long, value_name = "NAME")]
     pub apiservice_name: Option<String>,
-    /// How many releases a second each replica may bring to a definition's new settings.
+    /// How many releases a second the leader may bring to a definition's new settings.
     #[arg(long, default_value = "20", value_name = "COUNT")]
     pub rollout_rate: NonZeroU32,
+    /// Whether a list is made consistent by a write to a HelmRelease of the server's own, or else by a list from the host.
+    #[arg(long, default_value_t = true, action = clap::ArgAction::Set, num_args = 0..=1, default_missing_value = "true", value_name = "BOOL")]
+    pub read_barrier: bool,
+    /// How many MiB the applications of one namespace may take.
+    #[arg(long, default_value = "64", value_name = "MIB")]
+    pub max_namespace_storage: NonZeroU32,
     /// How long to keep serving, with readiness down, after SIGTERM.
     #[arg(long, default_value = "0s", value_parser = duration, value_name = "DURATION")]
     pub shutdown_delay_duration: Duration,
@@ -46,4 +55,9 @@ pub struct Config {
 /// A duration as Kubernetes' flags and query parameters spell it, such as `1m30s`.
 pub(crate) fn duration(text: &str) -> Result<Duration, jiff::Error> {
     text.parse::<jiff::SignedDuration>()?.try_into()
+}
+
+/// A file of credentials, without what editors put around them.
+pub(crate) fn read_text(file: &Path) -> anyhow::Result<String> {
+    Ok(std::fs::read_to_string(file)?.trim_start_matches('\u{feff}').trim().to_owned())
 }

@@ -1,21 +1,16 @@
 //! A Kubernetes aggregated API server that serves Helm charts as kinds. `docs/architecture.md` is the map.
 
 mod auth;
-mod batch;
-mod cache;
 mod catalog;
 mod config;
 mod controller;
-mod filters;
+mod discovery;
+mod handlers;
 mod host;
-mod in_use;
-mod listener;
+mod http;
+mod limits;
 mod metrics;
-mod reply;
-mod request;
-mod rest;
-mod routes;
-mod tls;
+mod storage;
 
 use std::cell::Cell;
 use std::sync::Arc;
@@ -23,26 +18,26 @@ use std::time::{Duration, Instant};
 
 use anyhow::Context;
 use apps_admission::Admission;
-use apps_api::Layout;
 pub use config::Config;
-use tokio::net::TcpListener;
 use tokio::runtime::Handle;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
+use crate::http::{listener, tls};
+
 /// What requests and background tasks share.
 struct Server {
     config: Config,
-    host: host::Host,
+    client: kube::Client,
+    installation: Arc<host::Installation>,
     authenticator: auth::Authenticator,
     authorizer: Arc<auth::Authorizer>,
     admission: Admission,
-    limits: filters::Limits,
+    limits: limits::Limits,
     definitions: catalog::Definitions,
-    cache: cache::Cache,
-    recent: rest::Recent,
-    turns: rest::Turns,
+    discovery: discovery::Discovery,
+    store: Arc<storage::Store>,
     metrics: metrics::Metrics,
     /// Cancelled at SIGTERM, when readiness drops.
     terminating: CancellationToken,
@@ -56,7 +51,8 @@ impl Server {
         let parts = [
             ("the cluster's client CAs", self.authenticator.is_loaded()),
             ("definitions", self.definitions.is_loaded()),
-            ("releases", self.cache.is_loaded()),
+            ("releases", self.store.cache.is_loaded()),
+            ("the names of Helm releases", self.store.helm_releases.is_loaded()),
             ("the cluster's admission rules", self.admission.is_ready()),
         ];
         parts.into_iter().find(|(_, loaded)| !loaded).map(|(part, _)| part)
@@ -87,28 +83,32 @@ fn return_memory() {
 }
 
 /// Serves until SIGTERM or SIGINT, then drains. A second signal cuts the shutdown delay short.
-pub async fn run(config: Config) -> anyhow::Result<()> {
+pub async fn run(mut config: Config) -> anyhow::Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
     let certificate = tls::Certificate::load(&config.tls_cert_file, &config.tls_private_key_file)?;
-    let layout = Layout::new(&config.settings.group);
-    let host = host::Host::connect(config.kubeconfig.as_deref(), layout.clone()).await?;
-    let address = std::net::SocketAddr::new(config.bind_address, config.secure_port);
-    let socket = TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"))?;
+    let client = host::connect(config.kubeconfig.as_deref()).await?;
+    let socket = listener::listen(config.bind_address, config.secure_port).await;
+    let socket = socket.with_context(|| format!("cannot listen on port {}", config.secure_port))?;
+    let (address, group) = (socket.local_addr()?, config.settings.group.clone());
 
-    let (authorizer, mut metrics) = (Arc::new(auth::Authorizer::new(host.client())), metrics::Metrics::new());
+    let namespace = config.namespace.clone().unwrap_or_else(|| client.default_namespace().to_owned());
+    config.settings.server_namespace = namespace.clone();
+    let apiservice = config.apiservice_name.clone().unwrap_or_else(|| format!("{}.{group}", apps_api::VERSION));
+    let installation = Arc::new(host::Installation::new(client.clone(), namespace, apiservice));
+    let (authorizer, mut metrics) = (Arc::new(auth::Authorizer::new(client.clone())), metrics::Metrics::new());
     let server = Arc::new(Server {
-        authenticator: auth::Authenticator::new(host.client()),
-        admission: Admission::start(&host.client(), &config.settings.group, authorizer.clone(), &mut metrics.registry),
+        authenticator: auth::Authenticator::new(client.clone()),
+        admission: Admission::start(&client, &group, authorizer.clone(), &mut metrics.registry),
         authorizer,
-        limits: filters::Limits::default(),
-        definitions: catalog::Definitions::new(host.client(), &config.settings),
-        cache: cache::Cache::new(layout),
-        recent: rest::Recent::default(),
-        turns: rest::Turns::default(),
+        limits: limits::Limits::default(),
+        definitions: catalog::Definitions::new(client.clone(), &config.settings.definitions_group),
+        discovery: discovery::Discovery::new(&group),
+        store: Arc::new(storage::Store::new(&client, &config, &installation, &mut metrics.registry)),
         metrics,
         terminating: CancellationToken::new(),
         draining: CancellationToken::new(),
-        host,
+        installation,
+        client,
         config,
     });
 
@@ -116,20 +116,22 @@ pub async fn run(config: Config) -> anyhow::Result<()> {
     tasks.spawn(certificate.clone().keep_fresh());
     tasks.spawn(auth::follow_trust(server.clone()));
     // Compiling would hold up a worker's requests. On one thread, what it leaves also lies close together in memory.
-    let served = CancellationToken::new();
-    let definitions = served.clone().run_until_cancelled_owned(catalog::follow_definitions(server.clone()));
+    let (served, following) = (CancellationToken::new(), server.clone());
+    let definitions = async move { following.definitions.follow(&following.config.settings).await };
+    let definitions = served.clone().run_until_cancelled_owned(definitions);
     tasks.spawn_blocking(|| Handle::current().block_on(definitions).unwrap_or_default());
-    tasks.spawn(cache::follow_releases(server.clone()));
-    tasks.spawn(controller::announce_changes(server.clone()));
-    tasks.spawn(controller::reconcile_definitions(server.clone()));
+    tasks.spawn(server.store.clone().follow());
+    tasks.spawn(discovery::announce_changes(server.clone()));
+    let mut leading = tokio::spawn(controller::run(server.clone(), address.port()));
     let serving = tokio::spawn(listener::serve(server.clone(), socket, tls::acceptor(certificate)?));
-    tracing::info!(%address, group = server.config.settings.group, "listening");
+    tracing::info!(%address, group, "listening");
 
     tokio::select! {
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}
         // Serving on without it would mean stale answers for good. The next process starts clean.
         ended = tasks.join_next() => anyhow::bail!("a background task ended: {ended:?}"),
+        ended = &mut leading => anyhow::bail!("the controllers ended: {ended:?}"),
     }
     tracing::info!("shutting down");
     server.terminating.cancel();
@@ -140,6 +142,7 @@ pub async fn run(config: Config) -> anyhow::Result<()> {
     }
     server.draining.cancel();
     serving.await?;
+    leading.await?;
     // A thread cannot be aborted, and its timers would panic once the runtime is gone.
     served.cancel();
     tasks.shutdown().await;

@@ -3,6 +3,7 @@
 use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
+use apps_machinery::{Subresource, Verb};
 use prometheus_client::encoding::EncodeLabelSet;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
@@ -11,7 +12,7 @@ use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
 
 use crate::Server;
-use crate::request::{Context, Target, Verb};
+use crate::http::request::{Context, Target};
 
 pub const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 const SECONDS: [f64; 14] = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 15.0, 60.0];
@@ -38,6 +39,7 @@ pub struct Metrics {
     pub registry: Registry,
     pub rollout_updates: Counter,
     pub terminated_watchers: Counter,
+    pub leader: Gauge,
     requests: Family<ResponseLabels, Counter>,
     durations: Family<RequestLabels, Histogram>,
 }
@@ -56,7 +58,9 @@ impl Metrics {
         );
         let (terminated_watchers, help) = (Counter::default(), "Watchers that were dropped for not reading");
         registry.register("apiserver_terminated_watchers", help, terminated_watchers.clone());
-        Self { registry, rollout_updates, terminated_watchers, requests, durations }
+        let leader = Gauge::default();
+        registry.register("apps_leader", "Whether this replica does the background work", leader.clone());
+        Self { registry, leader, rollout_updates, terminated_watchers, requests, durations }
     }
 
     pub fn request(&self, server: &Server, context: &Context, code: u16, elapsed: Duration) {
@@ -103,7 +107,7 @@ fn request_labels(server: &Server, context: &Context) -> RequestLabels {
         group: kind.resource.group.clone(),
         version: kind.resource.version.clone(),
         resource: kind.resource.plural.clone(),
-        subresource: ["status", "scale"].into_iter().find(|known| *known == target.subresource).unwrap_or_default(),
+        subresource: Subresource::named(&target.subresource).map_or("", |known| known.describe().name),
         scope: match (target.name.is_empty() && target.verb != Verb::Create, target.namespace.is_empty()) {
             (false, _) => "resource",
             (true, false) => "namespace",
@@ -122,21 +126,21 @@ fn gauges(server: &Server) -> Registry {
     };
     single("apiserver_current_inflight_requests", "Requests being served", server.limits.requests_in_flight() as f64);
     single("apiserver_longrunning_requests", "Open watches", server.limits.watches_in_flight() as f64);
-    single("apiserver_watch_cache_resource_version", "The revision of the cache", server.cache.revision() as f64);
+    single("apiserver_watch_cache_resource_version", "The revision of the cache", server.store.cache.revision() as f64);
     single(
         "apps_cache_lag_seconds",
         "How long a write has been missing from the cache",
-        server.cache.lag().as_secs_f64(),
+        server.store.cache.lag().as_secs_f64(),
     );
 
     let [objects, definitions] = [(); 2].map(|()| Family::<[(&str, String); 1], Gauge>::default());
     for established in [true, false] {
         definitions.get_or_create(&[("established", established.to_string())]).set(0);
     }
-    for listing in &server.definitions.catalog().listings {
-        definitions.get_or_create(&[("established", listing.problem.is_none().to_string())]).inc();
-        if let Some(kind) = &listing.kind {
-            let count = server.cache.latest(&kind.resource.kind).1.len();
+    for entry in &server.definitions.catalog().entries {
+        definitions.get_or_create(&[("established", entry.problem.is_none().to_string())]).inc();
+        if let Some(kind) = &entry.kind {
+            let count = server.store.cache.latest(&kind.resource.kind).1.len();
             objects.get_or_create(&[("resource", kind.resource.qualified_plural())]).set(count as i64);
         }
     }

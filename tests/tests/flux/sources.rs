@@ -1,9 +1,9 @@
-//! From a chart's address to an installed application, under Flux's lockdown.
+//! From a chart's address to an installed application: each kind of repository, credentials, and Flux's lockdown.
 
-use apps_tests::{Access, ChartRepository, Cluster};
+use apps_tests::{Access, ChartRepository, Cluster, NAMESPACE, condition};
 use serde_json::{Value, json};
 
-use crate::support::{App, definition_of};
+use crate::support::{App, CLUSTER, definition_of};
 
 /// Publishes a chart that installs one ConfigMap, with the chart's version.
 fn publish(repository: &ChartRepository, version: &str) -> Value {
@@ -15,6 +15,44 @@ fn publish(repository: &ChartRepository, version: &str) -> Value {
 fn installed_version(app: &App) -> Value {
     app.wait_ready("True");
     app.list("api/v1", "configmaps?fieldSelector=metadata.name=chart")[0]["data"]["version"].clone()
+}
+
+fn both(access: Access) -> [(&'static str, ChartRepository); 2] {
+    let sandbox = &CLUSTER.sandbox;
+    [("Oci", ChartRepository::oci(sandbox, access)), ("Classic", ChartRepository::classic(sandbox, access))]
+}
+
+#[test]
+fn the_named_version_is_installed_from_a_registry_and_from_a_classic_repository() {
+    for (name, repository) in both(Access::Public) {
+        let chart = publish(&repository, "1.0.0");
+        publish(&repository, "1.1.0");
+        let kind = CLUSTER.define(&definition_of(&format!("Public{name}"), &chart));
+        assert_eq!(installed_version(&App::create(&kind, json!({}))), "1.0.0");
+    }
+}
+
+#[test]
+fn a_private_chart_takes_credentials_that_stay_in_the_servers_namespace() {
+    for (name, repository) in both(Access::Private) {
+        let (kind, mut chart) = (format!("Private{name}"), publish(&repository, "1.0.0"));
+        let secret = kind.to_lowercase();
+        let path = CLUSTER.definition_path(&secret);
+        CLUSTER.define(&definition_of(&kind, &chart));
+        CLUSTER.admin.wait_object(&path, "Flux's refusal", |definition| {
+            let ready = condition(definition, "ChartReady");
+            let message = ready["message"].to_string().to_lowercase();
+            ready["status"] == "False" && ["401", "credential"].iter().any(|word| message.contains(word))
+        });
+
+        CLUSTER.apply(&repository.secret(NAMESPACE, &secret));
+        chart["secretRef"] = json!({"name": secret});
+        let kind = CLUSTER.define(&definition_of(&kind, &chart));
+        CLUSTER.admin.wait_condition(&path, "ChartReady", "True");
+        let app = App::create(&kind, json!({}));
+        assert_eq!(installed_version(&app), "1.0.0");
+        assert_eq!(app.list("api/v1", "secrets?labelSelector=owner!=helm"), [Value::Null; 0]);
+    }
 }
 
 #[test]

@@ -5,8 +5,7 @@ use std::sync::LazyLock;
 use apps_tests::{Access, ChartRepository, Cluster, INSTALLER, Kind, Tenant, definition, examples};
 use serde_json::{Value, json};
 
-pub static CLUSTER: LazyLock<Cluster> =
-    LazyLock::new(|| Cluster::options().flux().server_args(&["--chart-sources=per-release"]).start());
+pub static CLUSTER: LazyLock<Cluster> = LazyLock::new(|| Cluster::options().flux().start());
 
 /// A public registry, which has the example charts.
 pub static REGISTRY: LazyLock<ChartRepository> = LazyLock::new(|| {

@@ -6,11 +6,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use apps_client::{Mirror, Source, State};
 use serde_json::Value;
 
 use super::compiled::{Binding, Policy};
 use super::spec::ParamKind;
-use crate::mirror::{Mirror, Source, State};
 
 /// How long a request waits for the first list of a new binding's parameters.
 const FIRST_LIST: Duration = Duration::from_secs(5);

@@ -21,7 +21,7 @@ use serde::Deserialize;
 use tokio::net::TcpStream;
 
 use super::tls;
-use crate::mirror::describe;
+use crate::host_error::describe;
 
 /// Room for a patch that replaces the largest object, in base64.
 const MAX_RESPONSE_BYTES: usize = 5 << 20;

@@ -15,14 +15,15 @@ pub struct Layout {
     /// What goes before each of the tenant's keys. No key of ours starts with it.
     pub(crate) tenant_prefix: String,
     pub(crate) derived_uid: String,
-    pub(crate) managed_fields: String,
+    /// The annotation that holds the object's managedFields.
+    pub managed_fields: String,
     pub(crate) owner_references: String,
     pub(crate) finalizers: String,
     pub(crate) deletion_timestamp: String,
     pub(crate) generate_name: String,
     pub(crate) overflow: String,
     pub(crate) suspended_by: String,
-    pub(crate) stamp: String,
+    pub(crate) applied_settings: String,
     /// On the object, not on the release: the tenant's pause.
     pub(crate) suspend_request: String,
     /// On the object, not on the release: the tenant's wish for a reconcile.
@@ -47,7 +48,7 @@ impl Layout {
             generate_name: key("generate-name"),
             overflow: key("overflow"),
             suspended_by: key("suspended-by"),
-            stamp: key("release-settings"),
+            applied_settings: key("release-settings"),
             suspend_request: key("suspend"),
             reconcile_request: key("reconcile-requested-at"),
         }

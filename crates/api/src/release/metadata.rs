@@ -12,7 +12,7 @@ use super::{Layout, Release, ReleaseMeta};
 
 /// The host's limit on the keys and values of one object's annotations.
 const MAX_ANNOTATIONS: usize = 256 << 10;
-/// Left free, so that a full release can still be marked deleted, stamped and annotated by Flux's users.
+/// Left free, so that a full release can still be marked deleted, given new settings and annotated by Flux's users.
 const RESERVE: usize = 8 << 10;
 /// What the packed annotations may hold. It is all that etcd gives a native object, and every replica keeps it unpacked.
 const MAX_UNPACKED: usize = 3 << 19;

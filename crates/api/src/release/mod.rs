@@ -1,15 +1,23 @@
 //! The Flux HelmRelease that stores an application.
 
+mod fields;
+mod helm;
 mod layout;
 mod metadata;
 mod packed;
+mod readable;
+mod redact;
 mod suspend;
 mod values;
 
 use std::collections::BTreeMap;
 
+pub use fields::KnownFields;
+pub use helm::{HelmRecord, MAX_RELEASE_NAME};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 pub use layout::Layout;
+pub(crate) use readable::unreadable;
+pub use redact::redact;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;

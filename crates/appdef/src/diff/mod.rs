@@ -5,7 +5,7 @@ mod report;
 
 use anyhow::Result;
 use apps_api::definition::Claims;
-use apps_api::rollout::{Baseline, Standing};
+use apps_api::rollout::{Baseline, RolloutState};
 use apps_api::settings::ReleaseSettings;
 use apps_api::{Application, ApplicationDefinition, Kind, Release, Settings, release};
 use jiff::Timestamp;
@@ -37,6 +37,7 @@ pub fn run(args: &Args, connection: &Connection) -> Result<Verdict> {
     }
     let cluster = connection.open()?;
     let live = definition::live(&cluster, &args.settings.definitions_group)?;
+    let settings = &definition::with_server_namespace(&args.settings, &live);
     let live_one = |manifest: &Manifest| {
         live.iter().find(|it| it.metadata.name.as_deref() == Some(manifest.text_at("/metadata/name")))
     };
@@ -48,10 +49,10 @@ pub fn run(args: &Args, connection: &Connection) -> Result<Verdict> {
     }
     let mut reports = Vec::new();
     for manifest in &manifests {
-        let mut checked = Checked::of(manifest, live_one(manifest), &args.settings);
+        let mut checked = Checked::of(manifest, live_one(manifest), settings);
         checked.claim(&mut claims);
         if let Some((definition, kind)) = checked.or_report(manifest) {
-            reports.push(Comparison::new(&definition, &kind, live_one(manifest), &args.settings).run(&cluster)?);
+            reports.push(Comparison::new(&definition, &kind, live_one(manifest), settings).run(&cluster)?);
         }
     }
 
@@ -153,10 +154,10 @@ impl<'a> Comparison<'a> {
     }
 
     fn judge_release(&mut self, release: &Release) {
-        let (standing, counts) = (Standing::of(release, &self.new.layout), &mut self.report.releases);
+        let (state, counts) = (RolloutState::of(release, &self.new.layout), &mut self.report.releases);
         counts.total += 1;
-        counts.left_alone += usize::from(standing == Standing::LeftAlone);
-        if standing.is_stale(&self.baseline) {
+        counts.left_alone += usize::from(state == RolloutState::LeftAlone);
+        if state.is_stale(&self.baseline) {
             let change = self.settings.change(release, &self.baseline.adopted, &self.new.layout, Timestamp::now());
             counts.reinstalled += usize::from(!change.guarded.is_empty());
             counts.upgraded += usize::from(change.guarded.is_empty() && change.changes_spec);

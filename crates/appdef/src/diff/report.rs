@@ -44,7 +44,7 @@ pub struct Releases {
     pub upgraded: usize,
     /// Held until the operator consents.
     pub reinstalled: usize,
-    /// Managed by another Helm release, or being deleted.
+    /// Managed by another Helm release.
     pub left_alone: usize,
 }
 
@@ -80,7 +80,9 @@ impl Report {
         ));
         if let Some(consent) = &self.consent {
             let fields = self.held_for.iter().map(String::as_str).collect::<Vec<_>>().join(" and ");
-            lines.push(format!("A change to {fields} can make Flux uninstall. It is held until you consent:"));
+            lines.push(format!(
+                "A change to {fields} can make Flux uninstall, or act with other rights. It is held until you consent:"
+            ));
             lines.push(format!("  kubectl annotate --overwrite applicationdefinition {} {consent}", self.definition));
         }
         lines.join("\n") + "\n"

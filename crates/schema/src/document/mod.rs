@@ -9,6 +9,7 @@ mod paths;
 
 use std::collections::BTreeMap;
 
+use apps_machinery::Subresource;
 use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
@@ -16,7 +17,7 @@ use serde_json::{Value, json};
 use crate::publish::{Emitted, Published, Version};
 
 /// What a document needs to know of one kind.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct KindDocument<'a> {
     /// Such as `Redis`. Letters and digits.
     pub kind: &'a str,
@@ -24,8 +25,8 @@ pub struct KindDocument<'a> {
     pub plural: &'a str,
     /// The schema of `spec`.
     pub spec: &'a Published,
-    /// Whether the kind has the `scale` subresource.
-    pub scale: bool,
+    /// Those that the kind serves.
+    pub subresources: Vec<Subresource>,
 }
 
 /// The document served at `/openapi/v2`, as JSON.

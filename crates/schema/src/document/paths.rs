@@ -4,6 +4,7 @@
 //! validation to the server only if `patch` has `fieldValidation` inline, and sends strategic merge patches only if
 //! they are listed.
 
+use apps_machinery::{Subresource, Verb};
 use serde_json::{Map, Value, json};
 
 use super::{Document, KindDocument, meta};
@@ -38,34 +39,21 @@ const OBJECT_TYPES: &[&str] = &["application/json", "application/yaml"];
 const PATCH_TYPES: &[&str] =
     &["application/apply-patch+yaml", "application/json-patch+json", "application/merge-patch+json"];
 
-#[derive(Clone, Copy, PartialEq)]
-enum Verb {
-    List,
-    Create,
-    DeleteCollection,
-    Get,
-    Update,
-    Patch,
-    Delete,
-}
-
-impl Verb {
-    /// The HTTP method, the `x-kubernetes-action`, the start of the `operationId`, and the query parameters.
-    fn terms(self) -> (&'static str, &'static str, &'static str, &'static [Parameter]) {
-        const WRITE: &[Parameter] = &[DRY_RUN, MANAGER, VALIDATION];
-        const PATCH: &[Parameter] =
-            &[DRY_RUN, MANAGER, VALIDATION, ("force", "boolean", "Take over others' fields in an apply.")];
-        match self {
-            Self::List => ("get", "list", "list", LIST),
-            Self::Create => ("post", "post", "create", WRITE),
-            Self::DeleteCollection => {
-                ("delete", "deletecollection", "deleteCollection", &[DRY_RUN, FIELDS, GRACE, LABELS, PROPAGATION])
-            }
-            Self::Get => ("get", "get", "read", &[RESOURCE_VERSION]),
-            Self::Update => ("put", "put", "replace", WRITE),
-            Self::Patch => ("patch", "patch", "patch", PATCH),
-            Self::Delete => ("delete", "delete", "delete", &[DRY_RUN, GRACE, PROPAGATION]),
+/// A verb's HTTP method, its `x-kubernetes-action`, the start of its `operationId`, and its query parameters.
+fn terms(verb: Verb) -> (&'static str, &'static str, &'static str, &'static [Parameter]) {
+    const WRITE: &[Parameter] = &[DRY_RUN, MANAGER, VALIDATION];
+    const PATCH: &[Parameter] =
+        &[DRY_RUN, MANAGER, VALIDATION, ("force", "boolean", "Take over others' fields in an apply.")];
+    match verb {
+        Verb::List | Verb::Watch => ("get", "list", "list", LIST),
+        Verb::Create => ("post", "post", "create", WRITE),
+        Verb::DeleteCollection => {
+            ("delete", "deletecollection", "deleteCollection", &[DRY_RUN, FIELDS, GRACE, LABELS, PROPAGATION])
         }
+        Verb::Get => ("get", "get", "read", &[RESOURCE_VERSION]),
+        Verb::Update => ("put", "put", "replace", WRITE),
+        Verb::Patch => ("patch", "patch", "patch", PATCH),
+        Verb::Delete => ("delete", "delete", "delete", &[DRY_RUN, GRACE, PROPAGATION]),
     }
 }
 
@@ -89,12 +77,18 @@ impl Document<'_> {
         let mut paths = vec![
             self.path(format!("{base}/{}", kind.plural), &[List], &subject(format!("{name}ForAllNamespaces"))),
             self.path(format!("{collection}/{{name}}"), &[Get, Update, Patch, Delete], &namespaced("")),
-            self.path(format!("{collection}/{{name}}/status"), &[Get, Update, Patch], &namespaced("Status")),
         ];
-        if kind.scale {
-            let gvk = json!({"group": "autoscaling", "version": "v1", "kind": "Scale"});
-            let scale = Subject { schema: meta::SCALE, gvk, ..namespaced("Scale") };
-            paths.push(self.path(format!("{collection}/{{name}}/scale"), &[Get, Update, Patch], &scale));
+        for subresource in &kind.subresources {
+            let (described, own) = (subresource.describe(), [self.group, self.version, name]);
+            let [group, version, kind] = subresource.kind(own);
+            let schema = match subresource {
+                Subresource::Status => name,
+                Subresource::Scale => meta::SCALE,
+            };
+            let title = described.name[..1].to_uppercase() + &described.name[1..];
+            let gvk = json!({"group": group, "version": version, "kind": kind});
+            let subject = Subject { schema, gvk, ..namespaced(&title) };
+            paths.push(self.path(format!("{collection}/{{name}}/{}", described.name), described.verbs, &subject));
         }
         paths.push(self.path(collection, &[List, Create, DeleteCollection], &namespaced("")));
         paths
@@ -102,7 +96,7 @@ impl Document<'_> {
 
     fn path(&self, path: String, verbs: &[Verb], subject: &Subject) -> (String, Value) {
         let mut item: Map<_, _> =
-            verbs.iter().map(|verb| (verb.terms().0.into(), self.operation(*verb, subject))).collect();
+            verbs.iter().map(|verb| (terms(*verb).0.into(), self.operation(*verb, subject))).collect();
         let variables = [("name", "string", "The object's name."), ("namespace", "string", "The object's namespace.")];
         let used = variables.iter().filter(|(name, ..)| path.contains(&format!("{{{name}}}")));
         item.insert("parameters".into(), used.map(|variable| self.parameter(variable, "path")).collect());
@@ -122,10 +116,10 @@ impl Document<'_> {
     }
 
     fn operation(&self, verb: Verb, subject: &Subject) -> Value {
-        let (_, action, prefix, query) = verb.terms();
+        let (_, action, prefix, query) = terms(verb);
         let mut parameters: Vec<_> = query.iter().map(|parameter| self.parameter(parameter, "query")).collect();
         let (answer, body) = match verb {
-            Verb::List => (subject.list, None),
+            Verb::List | Verb::Watch => (subject.list, None),
             Verb::Get => (subject.schema, None),
             Verb::Create | Verb::Update => (subject.schema, Some((OBJECT_TYPES, self.reference(subject.schema), true))),
             Verb::Patch => (subject.schema, Some((PATCH_TYPES, json!({"type": "object"}), true))),

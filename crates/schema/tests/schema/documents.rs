@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use apps_machinery::Subresource;
 use apps_schema::Schema;
 use apps_schema::document::{self, KindDocument};
 use serde_json::{Value, json};
@@ -14,7 +15,15 @@ fn documents(kinds: &[(&str, &str)]) -> [Value; 2] {
     let open = Schema::open();
     let kinds: Vec<_> = kinds
         .iter()
-        .map(|(kind, plural)| KindDocument { kind, plural, spec: open.published(), scale: *kind == "Redis" })
+        .map(|(kind, plural)| KindDocument {
+            kind,
+            plural,
+            spec: open.published(),
+            subresources: [Subresource::Status]
+                .into_iter()
+                .chain((*kind == "Redis").then_some(Subresource::Scale))
+                .collect(),
+        })
         .collect();
     [document::v2, document::v3].map(|write| {
         serde_json::from_slice(&write("apps.example.io", "v1alpha1", open.published(), &kinds))

@@ -1,16 +1,16 @@
 //! Who is asking: the front proxy's word, a client certificate, or a bearer token.
 
-use std::pin::pin;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use apps_client::{Mirror, Source};
 use apps_machinery::ApiError;
 use arc_swap::ArcSwapOption;
-use futures::StreamExt;
 use http::HeaderMap;
 use http::header::AUTHORIZATION;
 use k8s_openapi::api::authentication::v1::{TokenReview, TokenReviewSpec, UserInfo};
 use k8s_openapi::api::core::v1::ConfigMap;
-use kube::runtime::watcher::{self, Event};
+use serde::Deserialize;
 
 use super::Reviewer;
 use super::trust::{Peer, Trust};
@@ -56,8 +56,8 @@ impl Authenticator {
         self.tokens.review(&TokenReview { spec, ..TokenReview::default() }, user).await
     }
 
-    fn trust(&self, config_map: Option<ConfigMap>) {
-        let trust = Trust::new(&config_map.and_then(|config_map| config_map.data).unwrap_or_default());
+    fn trust(&self, data: &BTreeMap<String, String>) {
+        let trust = Trust::new(data);
         if !trust.has_front_proxy() {
             tracing::warn!(
                 "the cluster publishes no usable front-proxy CA, so requests through kube-apiserver get 401"
@@ -69,17 +69,15 @@ impl Authenticator {
 
 /// Keeps the authenticator on the CAs that the cluster publishes.
 pub async fn follow_trust(server: Arc<Server>) {
-    let api = kube::Api::<ConfigMap>::namespaced(server.host.client(), "kube-system");
-    let config = watcher::Config::default().fields("metadata.name=extension-apiserver-authentication");
-    let mut events = pin!(crate::host::follow(api, config, "the cluster's client CAs"));
-    let mut listed = None;
-    while let Some(event) = events.next().await {
-        match event {
-            Event::Init => listed = None,
-            Event::InitApply(config_map) => listed = Some(config_map),
-            Event::InitDone => server.authenticator.trust(listed.take()),
-            Event::Apply(config_map) => server.authenticator.trust(Some(config_map)),
-            Event::Delete(_) => server.authenticator.trust(None),
+    let source = Source {
+        namespace: Some("kube-system".into()),
+        name: Some("extension-apiserver-authentication".into()),
+        ..Source::all("v1", "ConfigMap")
+    };
+    let mut mirror = Mirror::start(&server.client, source, |object| ConfigMap::deserialize(object).ok()?.data);
+    while mirror.state.changed().await.is_ok() {
+        if mirror.is_loaded() {
+            server.authenticator.trust(&mirror.list("kube-system").pop().unwrap_or_default());
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use apps_machinery::selector::{FieldSelector, SelectableField};
 use apps_machinery::text::quote;
-use apps_machinery::{ApiError, Resource};
+use apps_machinery::{ApiError, Resource, Verb};
 use k8s_openapi::api::authentication::v1::UserInfo;
 use k8s_openapi::api::authorization::v1::{
     FieldSelectorAttributes, LabelSelectorAttributes, NonResourceAttributes, ResourceAttributes, SubjectAccessReview,
@@ -10,7 +10,7 @@ use k8s_openapi::api::authorization::v1::{
 };
 
 use super::Reviewer;
-use crate::request::{Context, ResourceRequest, Target, Verb};
+use crate::http::request::{Context, ResourceRequest, Target};
 
 pub struct Authorizer(Reviewer<SubjectAccessReview, SubjectAccessReviewStatus>);
 

@@ -41,9 +41,9 @@ where
     async fn review(&self, review: &Review, verdict: impl FnOnce(Review) -> Verdict) -> Result<Verdict, ApiError> {
         let ask = async {
             let _slot = self.slots.acquire().await;
-            crate::host::within_timeout(self.api.create(&PostParams::default(), review)).await.map(verdict)
+            apps_client::within_timeout(self.api.create(&PostParams::default(), review)).await.map(verdict)
         };
-        let key = Sha256::digest(crate::reply::to_json(review)).into();
+        let key = Sha256::digest(serde_json::json!(review).to_string()).into();
         self.verdicts.try_get_with(key, Box::pin(ask)).await.map_err(|error| {
             tracing::warn!(%error, kind = %Review::kind(&()), "a review failed");
             ApiError::unavailable(format!("the host cluster did not answer a {}", Review::kind(&())))

@@ -124,7 +124,7 @@ impl Trust {
 fn verifier(pem: &str) -> Option<Arc<dyn ClientCertVerifier>> {
     let mut roots = RootCertStore::empty();
     roots.add_parsable_certificates(CertificateDer::pem_slice_iter(pem.as_bytes()).flatten());
-    WebPkiClientVerifier::builder_with_provider(roots.into(), crate::tls::provider().into()).build().ok()
+    WebPkiClientVerifier::builder_with_provider(roots.into(), crate::http::tls::provider().into()).build().ok()
 }
 
 impl FrontProxy {

@@ -1,72 +1,70 @@
 //! The kinds that are served, following the ApplicationDefinitions.
 
 mod claims;
-mod document;
-mod documents;
-mod registered;
+mod compiled;
 mod stored;
 
 use std::collections::{BTreeMap, HashMap};
-use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use apps_api::Settings;
+use apps_api::{Kind, Settings, VERSION};
+use apps_client::Event;
 use apps_machinery::ApiError;
-pub use claims::Listing;
-pub use document::Document;
-pub use documents::Documents;
+pub use claims::CatalogEntry;
+pub use compiled::{Compiled, Marks, inputs};
 use futures::StreamExt;
-use kube::ResourceExt;
-
-use kube::runtime::watcher::{self, Event};
-pub use registered::{Registered, Served, inputs};
+use serde_json::json;
+use stored::Stored;
 use tokio::sync::watch;
-
-use crate::Server;
 
 /// How long a request for a kind waits for a definition that the host already has.
 const CATCH_UP: Duration = Duration::from_secs(3);
 
 /// All definitions at one moment.
+#[derive(Default)]
 pub struct Catalog {
-    pub listings: Vec<Listing>,
-    pub documents: Arc<Documents>,
+    pub entries: Vec<CatalogEntry>,
+    /// Rises whenever discovery or OpenAPI would change.
+    pub generation: u64,
     by_plural: HashMap<String, usize>,
     loaded: bool,
 }
 
 impl Catalog {
-    pub fn listing(&self, plural: &str) -> Option<&Listing> {
-        self.listings.get(*self.by_plural.get(plural)?)
+    /// The definition that serves this plural.
+    pub fn entry(&self, plural: &str) -> Option<&CatalogEntry> {
+        self.entries.get(*self.by_plural.get(plural)?)
     }
 
-    pub fn kind(&self, plural: &str) -> Option<&Arc<Served>> {
-        self.listing(plural)?.kind.as_ref()
+    pub fn named(&self, definition: &str) -> Option<&CatalogEntry> {
+        self.entries.iter().find(|entry| entry.definition.name() == definition)
+    }
+
+    pub fn kind(&self, plural: &str) -> Option<&Arc<Kind>> {
+        self.entry(plural)?.kind.as_ref()
+    }
+
+    /// Each kind that is served, with the singular and short names that it got.
+    pub fn served(&self) -> impl Iterator<Item = (&Arc<Kind>, &[String])> {
+        self.entries.iter().filter_map(|entry| Some((entry.kind.as_ref()?, entry.aliases.as_slice())))
+    }
+
+    fn published(&self) -> BTreeMap<u64, &[String]> {
+        self.served().map(|(kind, aliases)| (kind.id, aliases)).collect()
     }
 }
 
 pub struct Definitions {
-    pub store: stored::Store,
-    /// Keeps a definition until its objects are gone.
-    pub finalizer: String,
-    /// The annotation with the resourceVersion that a definition had when a server first saw it.
-    pub first_revision: String,
-    group: String,
+    pub api: stored::Api,
+    pub marks: Marks,
     catalog: watch::Sender<Arc<Catalog>>,
 }
 
 impl Definitions {
-    pub fn new(client: kube::Client, settings: &Settings) -> Self {
-        let documents = Arc::new(Documents::new(&settings.group, Vec::new()));
-        let empty = Catalog { listings: Vec::new(), documents, by_plural: HashMap::new(), loaded: false };
-        Self {
-            store: stored::Store::new(client, &settings.definitions_group),
-            finalizer: format!("{}/applications", settings.definitions_group),
-            first_revision: format!("{}/first-revision", settings.definitions_group),
-            group: settings.group.clone(),
-            catalog: watch::Sender::new(Arc::new(empty)),
-        }
+    pub fn new(client: kube::Client, definitions_group: &str) -> Self {
+        let api = stored::Api { client, api_version: format!("{definitions_group}/{VERSION}") };
+        Self { api, marks: Marks::new(definitions_group), catalog: watch::Sender::default() }
     }
 
     pub fn is_loaded(&self) -> bool {
@@ -82,67 +80,95 @@ impl Definitions {
     }
 
     /// The kind with this plural. Another replica may serve it already, so we ask the host before we say 404.
-    pub async fn find(&self, plural: &str) -> Result<Arc<Served>, ApiError> {
+    pub async fn find(&self, plural: &str) -> Result<Arc<Kind>, ApiError> {
         if let Some(kind) = self.catalog.borrow().kind(plural) {
             return Ok(kind.clone());
         }
-        let behind =
-            || ApiError::unavailable("the server's ApplicationDefinitions are out of date").with_retry_after(1);
         let (mut catalog, before) = (self.subscribe(), self.catalog());
-        let listed = self.store.all_metadata().await.map_err(|_| behind())?;
+        let listed = self.api.all_metadata().await.map_err(|_| behind())?;
         let has = |catalog: &Catalog, uid: &Option<String>| {
-            catalog.listings.iter().any(|known| known.definition.metadata.uid == *uid)
+            catalog.entries.iter().any(|known| known.definition.metadata.uid == *uid)
         };
-        let missing: Vec<_> = listed.map(|metadata| metadata.uid).filter(|uid| !has(&before, uid)).collect();
+        let missing: Vec<_> =
+            listed.into_iter().map(|metadata| metadata.uid).filter(|uid| !has(&before, uid)).collect();
         let caught_up = catalog.wait_for(|now| now.kind(plural).is_some() || missing.iter().all(|uid| has(now, uid)));
         let catalog = tokio::time::timeout(CATCH_UP, caught_up).await.ok().and_then(Result::ok).ok_or_else(behind)?;
         catalog.kind(plural).cloned().ok_or_else(ApiError::no_such_path)
     }
 
-    fn publish(&self, definitions: &BTreeMap<String, Arc<Registered>>) {
-        let listings = claims::settle(definitions.values().cloned(), self);
-        let served = || {
-            listings.iter().enumerate().filter_map(|(index, listing)| Some((index, listing.kind.as_ref()?, listing)))
-        };
-        let by_plural = served().map(|(index, kind, _)| (kind.resource.plural.clone(), index)).collect();
-        let documents = Documents::new(
-            &self.group,
-            served().map(|(_, kind, listing)| (kind.clone(), listing.aliases.clone())).collect(),
-        );
-        let previous = self.catalog().documents.clone();
-        let documents = if previous.describes_same(&documents) { previous } else { Arc::new(documents) };
-        self.catalog.send_replace(Arc::new(Catalog { listings, documents, by_plural, loaded: true }));
+    /// The kind's definition, unless that is deleted, when no object may be created.
+    pub fn open_for_creates(&self, kind: &Kind) -> Result<Arc<Compiled>, ApiError> {
+        let definition = self.catalog.borrow().entry(&kind.resource.plural).map(|entry| entry.definition.clone());
+        definition.filter(|definition| !definition.is_terminating()).ok_or_else(|| {
+            ApiError::forbidden(&kind.resource, "", "create not allowed while the ApplicationDefinition is terminating")
+        })
+    }
+
+    /// Makes sure that the kind's definition would wait for a new object. The leader sees to that too, but there may be
+    /// none just now.
+    pub async fn hold(&self, kind: &Kind) -> Result<(), ApiError> {
+        let mut catalog = self.subscribe();
+        loop {
+            let definition = self.open_for_creates(kind)?;
+            if definition.has_finalizer(&self.marks.finalizer) {
+                return Ok(());
+            }
+            let finalizers = definition.metadata.finalizers.iter().flatten().chain([&self.marks.finalizer]);
+            let patch = json!({"metadata": {"finalizers": Vec::from_iter(finalizers)}});
+            match self.api.patch(&definition.metadata, None, patch).await {
+                Ok(()) => return Ok(()),
+                Err(error) if matches!(error.code(), Some(404 | 409)) => {
+                    tokio::time::timeout(CATCH_UP, catalog.changed())
+                        .await
+                        .map_err(|_| behind())?
+                        .map_err(|_| behind())?;
+                }
+                Err(error) => return Err(ApiError::unavailable(format!("cannot mark the kind as in use: {error}"))),
+            }
+        }
+    }
+
+    /// Keeps the catalog current. Only a definition that changed is compiled again, which blocks the thread.
+    pub async fn follow(&self, settings: &Settings) {
+        let mut events = apps_client::inform(self.api.client.clone(), self.api.collection());
+        let (mut current, mut listed) = (BTreeMap::<String, Arc<Compiled>>::new(), BTreeMap::new());
+        while let Some(event) = events.next().await {
+            let compile = |json: &[u8]| {
+                let (name, object) = parse(json)?;
+                let previous = current.get(&name).map(Arc::as_ref);
+                Some((name, Arc::new(Compiled::new(object, previous, settings))))
+            };
+            match &event {
+                Event::ListBegins => listed.clear(),
+                Event::ListItem(json) => listed.extend(compile(json)),
+                Event::ListDone(_) => current = std::mem::take(&mut listed),
+                Event::Applied(json) => compile(json).into_iter().for_each(|new| current.extend([new])),
+                Event::Deleted(json) => drop(parse(json).map(|(name, _)| current.remove(&name))),
+                Event::Bookmark(_) | Event::Failed(_) => {}
+            }
+            if matches!(event, Event::ListDone(_) | Event::Applied(_) | Event::Deleted(_)) {
+                self.publish(&current);
+            }
+        }
+    }
+
+    fn publish(&self, definitions: &BTreeMap<String, Arc<Compiled>>) {
+        let entries = claims::settle(definitions.values().cloned(), &self.marks);
+        let plural =
+            |(index, entry): (usize, &CatalogEntry)| Some((entry.kind.as_ref()?.resource.plural.clone(), index));
+        let (by_plural, previous) = (entries.iter().enumerate().filter_map(plural).collect(), self.catalog());
+        let mut catalog = Catalog { entries, by_plural, generation: previous.generation, loaded: true };
+        catalog.generation += u64::from(catalog.published() != previous.published());
+        self.catalog.send_replace(Arc::new(catalog));
     }
 }
 
-/// Keeps the catalog current. Only a definition that changed is compiled again, which blocks the thread.
-pub async fn follow_definitions(server: Arc<Server>) {
-    // Small pages, since a definition can be a megabyte.
-    let config = watcher::Config::default().page_size(20);
-    let mut events = pin!(crate::host::follow(server.definitions.store.api.clone(), config, "ApplicationDefinitions"));
-    let (mut current, mut listed) = (BTreeMap::<String, Arc<Registered>>::new(), BTreeMap::new());
-    while let Some(event) = events.next().await {
-        let register = |object: stored::Stored| {
-            let (name, settings) = (object.name_any(), &server.config.settings);
-            let previous = current.get(&name).map(Arc::as_ref);
-            (name, Arc::new(Registered::new(object, previous, settings)))
-        };
-        match event {
-            Event::Init => {
-                listed.clear();
-                continue;
-            }
-            Event::InitApply(object) => {
-                listed.extend([register(object)]);
-                continue;
-            }
-            Event::InitDone => current = std::mem::take(&mut listed),
-            Event::Apply(object) => {
-                let (name, definition) = register(object);
-                current.insert(name, definition);
-            }
-            Event::Delete(object) => drop(current.remove(&object.name_any())),
-        }
-        server.definitions.publish(&current);
-    }
+fn parse(json: &[u8]) -> Option<(String, Stored)> {
+    let object = serde_json::from_slice::<Stored>(json);
+    let object = object.inspect_err(|error| tracing::warn!(%error, "cannot read a definition's metadata")).ok()?;
+    Some((object.metadata.name.clone()?, object))
+}
+
+fn behind() -> ApiError {
+    ApiError::unavailable("the server's ApplicationDefinitions are out of date").with_retry_after(1)
 }

@@ -1,18 +1,18 @@
 //! ApplicationDefinitions in the host. Their CRD has open fields, which can nest deeper than a parser goes, so nothing
 //! is parsed with the list or the event that brings it: one definition that we cannot read must not stop the others.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use apps_api::release::FIELD_MANAGER;
+use apps_client::{Collection, HostError, Listed, Request};
+use futures::TryStreamExt;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
-use kube::api::{ApiResource, GetParams, GroupVersionKind, ListParams, ObjectList, Patch, PatchParams};
-use serde::de::{DeserializeOwned, Error, IgnoredAny};
+use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::host::{HostError, within_timeout};
+const METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
 
 /// A definition as the host sends it.
 #[derive(Clone, Debug, Deserialize)]
@@ -26,60 +26,34 @@ pub struct Stored {
 fn without_managed_fields<'de, D: Deserializer<'de>>(deserializer: D) -> Result<ObjectMeta, D::Error> {
     let mut fields = BTreeMap::<String, Box<RawValue>>::deserialize(deserializer)?;
     fields.remove("managedFields");
-    serde_json::from_slice(&crate::reply::to_json(&fields)).map_err(D::Error::custom)
-}
-
-impl kube::Resource for Stored {
-    /// The group is a flag.
-    type DynamicType = ApiResource;
-    type Scope = kube::core::ClusterResourceScope;
-
-    fn kind(resource: &ApiResource) -> Cow<'_, str> {
-        resource.kind.as_str().into()
-    }
-
-    fn group(resource: &ApiResource) -> Cow<'_, str> {
-        resource.group.as_str().into()
-    }
-
-    fn version(resource: &ApiResource) -> Cow<'_, str> {
-        resource.version.as_str().into()
-    }
-
-    fn plural(resource: &ApiResource) -> Cow<'_, str> {
-        resource.plural.as_str().into()
-    }
-
-    fn meta(&self) -> &ObjectMeta {
-        &self.metadata
-    }
-
-    fn meta_mut(&mut self) -> &mut ObjectMeta {
-        &mut self.metadata
-    }
+    serde_json::to_vec(&fields).and_then(|json| serde_json::from_slice(&json)).map_err(D::Error::custom)
 }
 
 /// Requests for definitions.
-pub struct Store {
-    pub api: kube::Api<Stored>,
-    client: kube::Client,
-    requests: kube::core::Request,
+pub struct Api {
+    pub client: kube::Client,
+    pub api_version: String,
 }
 
-impl Store {
-    pub fn new(client: kube::Client, group: &str) -> Self {
-        let resource = ApiResource::from_gvk(&GroupVersionKind::gvk(group, apps_api::VERSION, "ApplicationDefinition"));
-        let api = kube::Api::all_with(client.clone(), &resource);
-        Self { requests: kube::core::Request::new(api.resource_url()), api, client }
+impl Api {
+    pub fn collection(&self) -> Collection {
+        Collection { path: self.path(&[]), ..Collection::default() }
     }
 
     pub async fn metadata(&self, name: &str) -> Result<ObjectMeta, HostError> {
-        Ok(self.send::<Stored>(self.requests.get_metadata(name, &GetParams::default())).await?.metadata)
+        Ok(Request::get(self.path(&[name])).accept(METADATA).json::<Stored>(&self.client).await?.metadata)
     }
 
-    pub async fn all_metadata(&self) -> Result<impl Iterator<Item = ObjectMeta>, HostError> {
-        let list: ObjectList<Stored> = self.send(self.requests.list_metadata(&ListParams::default())).await?;
-        Ok(list.items.into_iter().map(|item| item.metadata))
+    pub async fn all_metadata(&self) -> Result<Vec<ObjectMeta>, HostError> {
+        let items =
+            apps_client::list(self.client.clone(), Collection { metadata_only: true, ..self.collection() }, None);
+        let metadata = async |listed| match listed {
+            Listed::Item(json) => {
+                Ok(Some(serde_json::from_slice::<Stored>(&json).map_err(HostError::failed)?.metadata))
+            }
+            Listed::End(_) => Ok(None),
+        };
+        items.try_filter_map(metadata).try_collect().await
     }
 
     /// A merge patch that applies only to the version of the definition that it was made for.
@@ -90,19 +64,12 @@ impl Store {
         mut patch: Value,
     ) -> Result<(), HostError> {
         patch["metadata"]["resourceVersion"] = version.resource_version.clone().into();
-        let params = PatchParams { field_manager: Some(FIELD_MANAGER.to_owned()), ..PatchParams::default() };
-        let (name, patch) = (version.name.as_deref().unwrap_or_default(), Patch::Merge(patch));
-        let request = match subresource {
-            Some(subresource) => self.requests.patch_subresource(subresource, name, &params, &patch),
-            None => self.requests.patch_metadata(name, &params, &patch),
-        };
-        self.send::<IgnoredAny>(request).await.map(drop)
+        let path = self.path(&Vec::from_iter(version.name.as_deref().into_iter().chain(subresource)));
+        let request = Request::merge_patch(path, &patch).query("fieldManager", FIELD_MANAGER).accept(METADATA);
+        request.bytes(&self.client).await.map(drop)
     }
 
-    async fn send<T: DeserializeOwned>(
-        &self,
-        request: Result<http::Request<Vec<u8>>, kube::core::request::Error>,
-    ) -> Result<T, HostError> {
-        within_timeout(self.client.request(request.map_err(kube::Error::BuildRequest)?)).await
+    fn path(&self, rest: &[&str]) -> String {
+        apps_client::path(&self.api_version, "", "applicationdefinitions", rest)
     }
 }

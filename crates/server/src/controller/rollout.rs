@@ -1,184 +1,149 @@
-//! Giving a definition's release settings to the releases that exist, a few at a time.
+//! Giving a definition's release settings to the releases that exist, a few at a time. It has a queue of its own, so
+//! that a write that hangs delays no status.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use apps_api::definition::RolloutCounts;
-use apps_api::rollout::{Baseline, Outcome, Standing};
-use apps_api::settings::ReleaseSettings;
-use jiff::{SignedDuration, Timestamp};
+use apps_api::Kind;
+use apps_api::rollout::{Baseline, Outcome, RolloutState};
+use apps_client::HostError;
+use jiff::Timestamp;
+use parking_lot::Mutex;
+use tokio::task::JoinSet;
+use tokio::time::Instant;
 
+use super::definition::TICK;
+use super::queue::Queue;
+use super::survey::Progress;
 use crate::Server;
-use crate::cache::{Entry, Key, Objects};
-use crate::catalog::{Registered, Served, inputs};
-use crate::host::HostError;
+use crate::catalog::{CatalogEntry, Compiled, inputs};
+use crate::storage::{Key, Version};
 
-/// An upgrade takes minutes to fail. Without this limit the rate alone would let a bad change reach every release first.
-const MAX_UPGRADING: usize = 25;
-/// While Flux is at work on none of them, a release whose change it has not picked up in this time no longer counts.
-const PICK_UP: SignedDuration = SignedDuration::from_secs(15);
+const AT_ONCE: usize = 64;
 const RETRY_REFUSED: Duration = Duration::from_secs(30);
 
-#[derive(Default)]
-pub struct Memory {
-    /// What was found when nothing was left to do. It holds while the definition and the releases stay the same.
-    idle: Option<(Option<String>, Objects, Progress)>,
-    /// The compilation of the kind that the two maps are about.
-    kind: u64,
-    /// The guarded fields that the change would touch, for a release at a revision.
-    guarded: HashMap<Key, (u64, Vec<String>)>,
+pub struct Rollouts {
+    server: Arc<Server>,
+    queue: Queue<String>,
+    definitions: Queue<String>,
+    /// By the definition's name. Each survey replaces the plan, so a halt takes hold before the next write.
+    plans: Mutex<HashMap<String, Plan>>,
+    /// When the next write of any rollout may begin.
+    next_slot: Mutex<Instant>,
+}
+
+struct Plan {
+    target: Arc<Target>,
+    next: VecDeque<Version>,
+    room: usize,
     refused: HashMap<Key, (Instant, String)>,
 }
 
-/// How far a rollout is, and what it waits for.
-#[derive(Clone, Default)]
-pub struct Progress {
-    pub counts: RolloutCounts,
-    /// The guarded fields that held releases would have changed.
-    pub held_for: BTreeSet<String>,
-    /// One of the failed releases, when there are more of them than the definition tolerates.
-    pub halted_by: Option<Key>,
-    /// A release that the host would not update, and its reason.
-    pub refused: Option<(Key, String)>,
-    upgrading: usize,
+struct Target {
+    definition: Arc<Compiled>,
+    kind: Arc<Kind>,
+    baseline: Baseline,
 }
 
-/// The annotation on a definition with the number of failed releases that do not halt its rollout.
-pub fn tolerance_key(definitions_group: &str) -> String {
-    format!("{definitions_group}/tolerate-failures")
-}
-
-/// Updates as many stale releases as the budget and the state of the updated ones allow.
-pub async fn advance(
-    server: &Server,
-    definition: &Registered,
-    kind: &Served,
-    baseline: &Baseline,
-    memory: &mut Memory,
-    budget: &mut u32,
-) -> Result<Progress, HostError> {
-    let Ok(settings) = &kind.release else { return Ok(Progress::default()) };
-    let (_, objects) = server.cache.latest(&kind.resource.kind);
-    let version = &definition.metadata.resource_version;
-    if let Some((_, _, progress)) = memory.idle.as_ref().filter(|idle| idle.0 == *version && idle.1.ptr_eq(&objects)) {
-        return Ok(progress.clone());
-    }
-    if memory.kind != kind.id {
-        *memory = Memory { kind: kind.id, ..Memory::default() };
-    }
-    let rollout = Rollout { server, definition, kind, settings, baseline };
-    let (mut progress, pending) = rollout.survey(&objects, memory);
-    memory.idle = pending.is_empty().then(|| (version.clone(), objects.clone(), progress.clone()));
-    if progress.halted_by.is_none() && !pending.is_empty() {
-        rollout.update(&pending, &mut progress, memory, budget).await?;
-    }
-    let refusal = |entry: &Arc<Entry>| Some((entry.key.clone(), memory.refused.get(&entry.key)?.1.clone()));
-    progress.refused = pending.iter().find_map(refusal);
-    Ok(progress)
-}
-
-struct Rollout<'a> {
-    server: &'a Server,
-    definition: &'a Registered,
-    kind: &'a Served,
-    settings: &'a ReleaseSettings,
-    baseline: &'a Baseline,
-}
-
-impl Rollout<'_> {
-    /// Counts the releases, and returns those that may be updated.
-    fn survey(&self, objects: &Objects, memory: &mut Memory) -> (Progress, Vec<Arc<Entry>>) {
-        let group = &self.server.config.settings.definitions_group;
-        let consent = self.definition.annotation(&ReleaseSettings::consent_key(group));
-        let consents = consent.is_some_and(|token| token == self.settings.consent_token());
-        let (mut progress, mut pending, mut failed) = (Progress::default(), Vec::new(), None);
-        let (mut known, now) = (std::mem::take(&mut memory.guarded), Timestamp::now());
-
-        let (mut at_work, mut overdue) = (0, 0);
-        for entry in objects.values().filter(|entry| self.kind.object_name(entry.names().1).is_some()) {
-            if entry.standing.is_stale(self.baseline) {
-                let guarded = known.remove(&entry.key).filter(|(revision, _)| *revision == entry.revision);
-                let guarded = guarded.map_or_else(|| self.change(entry).guarded, |(_, fields)| fields);
-                if consents || guarded.is_empty() {
-                    pending.push(entry.clone());
-                } else {
-                    progress.counts.held += 1;
-                    progress.held_for.extend(guarded.iter().cloned());
-                }
-                memory.guarded.insert(entry.key.clone(), (entry.revision, guarded));
-                continue;
-            }
-            progress.counts.updated += i64::from(entry.standing != Standing::LeftAlone);
-            let Standing::Stamped { outcome, .. } = entry.standing else { continue };
-            match outcome {
-                Outcome::Failed => {
-                    progress.counts.failed += 1;
-                    failed.get_or_insert(&entry.key);
-                }
-                Outcome::Queued(at) if now.duration_since(at) >= PICK_UP => overdue += 1,
-                Outcome::Queued(_) => progress.upgrading += 1,
-                Outcome::Upgrading => at_work += 1,
-                Outcome::Settled => {}
-            }
-        }
-        // Upgrades that hang take up Flux's workers, and then the queue behind them is the sign of trouble.
-        progress.upgrading += if at_work > 0 { at_work + overdue } else { 0 };
-        progress.counts.pending = pending.len() as i64;
-        let tolerated = self.definition.annotation(&tolerance_key(group)).and_then(|text| text.parse().ok());
-        progress.halted_by = failed.filter(|_| progress.counts.failed > tolerated.unwrap_or(0)).cloned();
-        (progress, pending)
+impl Rollouts {
+    pub fn start(server: &Arc<Server>, definitions: Queue<String>, tasks: &mut JoinSet<()>) -> Arc<Self> {
+        let (queue, next_slot) = (Queue::default(), Mutex::new(Instant::now()));
+        let this = Arc::new(Self {
+            server: server.clone(),
+            queue: queue.clone(),
+            definitions,
+            plans: Mutex::default(),
+            next_slot,
+        });
+        let worker = this.clone();
+        tasks.spawn(queue.run(AT_ONCE, move |name| worker.clone().work(name)));
+        this
     }
 
-    async fn update(
-        &self,
-        pending: &[Arc<Entry>],
-        progress: &mut Progress,
-        memory: &mut Memory,
-        budget: &mut u32,
-    ) -> Result<(), HostError> {
-        let due =
-            |entry: &&Arc<Entry>| memory.refused.get(&entry.key).is_none_or(|(at, _)| at.elapsed() > RETRY_REFUSED);
-        let batch: Vec<_> = pending.iter().filter(due).take(*budget as usize).collect();
-        if batch.is_empty() || progress.upgrading >= MAX_UPGRADING || !self.is_current().await? {
-            return Ok(());
-        }
-        for entry in batch {
-            let change = self.change(entry);
-            *budget -= 1;
-            match self.server.host.replace(change.release, false).await {
-                Ok(release) => {
-                    self.server.metrics.rollout_updates.inc();
-                    let standing = Standing::of(&release, &self.kind.layout);
-                    progress.upgrading += usize::from(
-                        matches!(standing, Standing::Stamped { outcome, .. } if outcome != Outcome::Settled),
-                    );
-                }
-                // Another replica was first, or the release changed. The next survey knows which.
-                Err(error) if error.is_conflict() || error.is_not_found() => {}
-                Err(error @ HostError::Refused(_)) => {
-                    drop(memory.refused.insert(entry.key.clone(), (Instant::now(), error.detail())))
-                }
-                Err(error) => return Err(error),
-            }
-            if progress.upgrading >= MAX_UPGRADING {
+    /// Takes a survey as the plan, and adds to it what the host has refused.
+    pub fn plan(&self, entry: &CatalogEntry, baseline: &Baseline, progress: &mut Progress) {
+        let (name, mut plans) = (entry.definition.name().to_owned(), self.plans.lock());
+        let earlier = plans.remove(&name);
+        let Some(kind) = entry.kind.clone().filter(|_| progress.can_go_on()) else { return };
+        let refused =
+            earlier.filter(|plan| plan.target.kind.id == kind.id).map(|plan| plan.refused).unwrap_or_default();
+        progress.refused = progress.next.iter().find_map(|it| Some((it.key.clone(), refused.get(&it.key)?.1.clone())));
+        let is_due = |version: &&Version| refused.get(&version.key).is_none_or(|(at, _)| at.elapsed() > RETRY_REFUSED);
+        let most = 2 * self.server.config.rollout_rate.get() as usize;
+        let next = progress.next.iter().filter(is_due).take(most).cloned().collect();
+        let target = Arc::new(Target { definition: entry.definition.clone(), kind, baseline: baseline.clone() });
+        plans.insert(name.clone(), Plan { target, next, room: progress.room, refused });
+        self.queue.add(name);
+    }
+
+    pub fn forget(&self, name: &str) {
+        self.plans.lock().remove(name);
+    }
+
+    async fn work(self: Arc<Self>, name: String) -> Option<Duration> {
+        let mut checked: Option<Arc<Target>> = None;
+        while self.plans.lock().get(&name).is_some_and(|plan| plan.room > 0 && !plan.next.is_empty()) {
+            self.wait_for_slot().await;
+            let (target, version) = self.plans.lock().get_mut(&name).and_then(Plan::take)?;
+            if !checked.replace(target.clone()).is_some_and(|checked| Arc::ptr_eq(&checked, &target))
+                && !self.is_current(&target.definition).await
+            {
+                // The next survey makes a new plan.
+                self.plans.lock().get_mut(&name)?.next.clear();
                 break;
             }
+            let updated = self.update(&target, &version).await;
+            let mut plans = self.plans.lock();
+            let plan = plans.get_mut(&name).filter(|plan| plan.target.kind.id == target.kind.id)?;
+            // A survey that came meanwhile has it again.
+            plan.next.retain(|next| next.key != version.key);
+            match updated {
+                Ok(is_upgrading) => plan.room = plan.room.saturating_sub(is_upgrading.into()),
+                Err(error) => drop(plan.refused.insert(version.key, (Instant::now(), error.detail()))),
+            }
+            self.definitions.add_after(name.clone(), TICK);
         }
-        Ok(())
+        None
+    }
+
+    /// All rollouts share `--rollout-rate`, in turn.
+    async fn wait_for_slot(&self) {
+        let slot = {
+            let mut next = self.next_slot.lock();
+            let slot = Instant::now().max(*next);
+            *next = slot + Duration::from_secs(1) / self.server.config.rollout_rate.get();
+            slot
+        };
+        tokio::time::sleep_until(slot).await;
     }
 
     /// Asked after the releases were read, and each write is a compare-and-swap on what was read. So a replica whose
     /// definition is out of date can never undo the work of one that has the newer.
-    async fn is_current(&self) -> Result<bool, HostError> {
-        let live = self.server.definitions.store.metadata(self.definition.name()).await?;
-        let consent = ReleaseSettings::consent_key(&self.server.config.settings.definitions_group);
-        let live_consent = live.annotations.as_ref().and_then(|annotations| annotations.get(&consent));
-        Ok(inputs(&live) == inputs(&self.definition.metadata)
-            && live_consent.map(String::as_str) == self.definition.annotation(&consent))
+    async fn is_current(&self, definition: &Compiled) -> bool {
+        let Ok(live) = self.server.definitions.api.metadata(definition.name()).await else { return false };
+        let consent = &self.server.definitions.marks.consent;
+        let live_consent = live.annotations.as_ref().and_then(|annotations| annotations.get(consent));
+        inputs(&live) == inputs(&definition.metadata)
+            && live_consent.map(String::as_str) == definition.annotation(consent)
     }
 
-    fn change(&self, entry: &Entry) -> apps_api::rollout::Change {
-        self.settings.change(&entry.release(), &self.baseline.adopted, &self.kind.layout, Timestamp::now())
+    /// Returns whether Flux now has an upgrade to do. A release that has changed is left to the next survey.
+    async fn update(&self, Target { kind, baseline, .. }: &Target, version: &Version) -> Result<bool, HostError> {
+        let (Ok(settings), Ok(body)) = (&kind.release, self.server.store.load(kind, version).await) else {
+            return Ok(false);
+        };
+        let change = settings.change(&body.release(), &baseline.adopted, &kind.layout, Timestamp::now());
+        let Some(release) = self.server.store.replace(change.release).await? else { return Ok(false) };
+        self.server.metrics.rollout_updates.inc();
+        Ok(
+            matches!(RolloutState::of(&release, &kind.layout), RolloutState::Applied { outcome, .. } if outcome != Outcome::Settled),
+        )
+    }
+}
+
+impl Plan {
+    fn take(&mut self) -> Option<(Arc<Target>, Version)> {
+        Some((self.target.clone(), (self.room > 0).then(|| self.next.pop_front())??))
     }
 }

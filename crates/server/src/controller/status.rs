@@ -4,138 +4,192 @@ use std::time::{Duration, Instant};
 
 use apps_api::definition::{DefinitionStatus, RolloutCounts};
 use apps_api::settings::ReleaseSettings;
+use apps_client::HostError;
+use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use serde_json::json;
 
-use super::rollout::{Progress, tolerance_key};
-use crate::Server;
-use crate::catalog::Listing;
-use crate::host::HostError;
+use super::chart_state::ChartState;
+use super::survey::Progress;
+use crate::catalog::{CatalogEntry, Definitions, Marks};
 
-/// Between two writes for one generation, since replicas that briefly disagree would wake each other without end.
+/// Between two writes that only change counts.
 const PACE: Duration = Duration::from_millis(900);
 /// Before a write that only counts objects as tenants create and delete them.
 const IDLE_PACE: Duration = Duration::from_secs(5);
+/// Before the status is tried again on a CRD that has none, such as cozystack's, unless the definition changes.
+const UNSUPPORTED_PACE: Duration = Duration::from_secs(30);
 const MAX_WARNINGS: usize = 100;
 const MAX_MESSAGE: usize = 4096;
+/// By this field Flux upgrades a release whose chart has a new name. Without it, Flux uninstalls first.
+const IN_PLACE: &str = "upgrade.chartNameChangeStrategy";
+
+/// What the controller has found out about a definition.
+#[derive(Default)]
+pub struct Observed {
+    pub progress: Option<Progress>,
+    pub chart: Option<ChartState>,
+    /// The objects that a deleted definition waits for.
+    pub remaining: Option<usize>,
+    /// The settings that the host would drop.
+    pub dropped: Vec<String>,
+    pub name_warnings: Vec<String>,
+}
 
 #[derive(Default)]
 pub struct Memory {
-    written: Option<Instant>,
-    /// cozystack's CRD has no status.
-    unsupported: bool,
+    /// When the last write was tried, on which resourceVersion, and whether the host had no such path.
+    tried: Option<(Instant, Option<String>, bool)>,
 }
 
+/// Writes the status if it has changed. Returns how long a write that is not due yet has to wait.
 pub async fn report(
-    server: &Server,
-    listing: &Listing,
-    progress: Option<Progress>,
-    remaining: Option<usize>,
+    definitions: &Definitions,
+    entry: &CatalogEntry,
+    observed: &Observed,
     memory: &mut Memory,
-) -> Result<(), HostError> {
-    let stored = &listing.definition.status;
-    let status = status(server, listing, progress, remaining);
+) -> Result<Option<Duration>, HostError> {
+    let (metadata, stored) = (&entry.definition.metadata, &entry.definition.status);
+    let status = status(&definitions.marks, entry, observed, Timestamp::now());
+    if status == *stored {
+        return Ok(None);
+    }
+    if let Some((at, version, unsupported)) = &memory.tried {
+        let pace = match (*version == metadata.resource_version, unsupported) {
+            (true, true) => UNSUPPORTED_PACE,
+            // The watch has yet to bring our write, and another on this version would conflict.
+            (true, false) => PACE,
+            (false, _) => pace(stored, &status),
+        };
+        if let Some(wait) = pace.checked_sub(at.elapsed()) {
+            return Ok(Some(wait));
+        }
+    }
+
+    let mut patch = json!({"status": status});
+    // In a merge patch, what is left out stays.
+    for field in ["warnings", "rollout", "remainingObjects", "chartSource"] {
+        patch["status"][field] = patch["status"][field].take();
+    }
+    for field in ["apiVersion", "namespace"].into_iter().filter(|_| status.chart_source.is_some()) {
+        patch["status"]["chartSource"][field] = patch["status"]["chartSource"][field].take();
+    }
+    let outcome = definitions.api.patch(metadata, Some("status"), patch).await;
+    let unsupported = outcome.as_ref().is_err_and(|error| error.code() == Some(404));
+    memory.tried = Some((Instant::now(), metadata.resource_version.clone(), unsupported));
+    if unsupported { Ok(Some(UNSUPPORTED_PACE)) } else { outcome.map(|()| None) }
+}
+
+/// How long after the last write this change is worth another.
+fn pace(stored: &DefinitionStatus, new: &DefinitionStatus) -> Duration {
     let uncounted = |status: &DefinitionStatus| DefinitionStatus {
         rollout: status.rollout.map(|counts| RolloutCounts { updated: 0, ..counts }),
         ..status.clone()
     };
-    let pace = match () {
-        () if memory.unsupported || status == *stored => return Ok(()),
-        () if status.observed_generation != stored.observed_generation => Duration::ZERO,
-        () if uncounted(&status) == uncounted(stored) => IDLE_PACE,
-        () => PACE,
+    let verdicts = |status: &DefinitionStatus| {
+        let conditions = status.conditions.iter().map(|it| (it.type_.clone(), it.status.clone(), it.reason.clone()));
+        (status.observed_generation, status.warnings.len(), Vec::from_iter(conditions))
     };
-    if memory.written.is_some_and(|at| at.elapsed() < pace) {
-        return Ok(());
+    match () {
+        () if verdicts(new) != verdicts(stored) => Duration::ZERO,
+        () if uncounted(new) == uncounted(stored) => IDLE_PACE,
+        () => PACE,
     }
-    memory.written = Some(Instant::now());
-
-    let mut patch = json!({"status": status});
-    // In a merge patch, what is left out stays.
-    for field in ["warnings", "rollout", "remainingObjects"] {
-        patch["status"][field] = patch["status"][field].take();
-    }
-    let outcome = server.definitions.store.patch(&listing.definition.metadata, Some("status"), patch).await;
-    memory.unsupported = outcome.as_ref().is_err_and(|error| error.code() == Some(404));
-    outcome
 }
 
-fn status(
-    server: &Server,
-    listing: &Listing,
-    progress: Option<Progress>,
-    remaining: Option<usize>,
-) -> DefinitionStatus {
-    let definition = &listing.definition;
-    let condition = |type_: &str, holds: bool, (reason, message): (&str, String)| {
-        let status = if holds { "True" } else { "False" }.to_owned();
+fn status(marks: &Marks, entry: &CatalogEntry, observed: &Observed, now: Timestamp) -> DefinitionStatus {
+    let definition = &entry.definition;
+    let condition = |type_: &str, status: &str, reason: &str, message: &str| {
         let unchanged = definition.status.conditions.iter().find(|old| old.type_ == type_ && old.status == status);
         Condition {
-            last_transition_time: unchanged
-                .map_or_else(|| Time(jiff::Timestamp::now()), |old| old.last_transition_time.clone()),
+            last_transition_time: unchanged.map_or(Time(now), |old| old.last_transition_time.clone()),
             message: message.chars().take(MAX_MESSAGE).collect(),
             observed_generation: definition.metadata.generation,
             reason: reason.to_owned(),
             type_: type_.to_owned(),
-            status,
+            status: status.to_owned(),
         }
     };
-    let mut conditions = vec![match &listing.problem {
-        Some(problem) => condition("Established", false, (&format!("{:?}", problem.reason), problem.message.clone())),
-        None => condition("Established", true, ("Served", "the kind is served".to_owned())),
+    let mut conditions = vec![match &entry.problem {
+        Some(problem) => condition("Established", "False", &format!("{:?}", problem.reason), &problem.message),
+        None => condition("Established", "True", "Served", "the kind is served"),
     }];
-    if let Some(progress) = &progress {
-        let done = progress.counts.pending + progress.counts.held == 0;
-        conditions.push(condition("RolledOut", done, describe(server, listing, progress)));
+    conditions.extend(observed.chart.as_ref().map(|chart| match chart {
+        ChartState::Ready(message) => condition("ChartReady", "True", "Fetched", message),
+        ChartState::Fetching(message) => condition("ChartReady", "Unknown", "Fetching", message),
+        ChartState::Untried => condition(
+            "ChartReady",
+            "Unknown",
+            "Untried",
+            "each application has its own source, and none has used it yet",
+        ),
+        ChartState::Failed(reason, message) => condition("ChartReady", "False", reason, message),
+    }));
+    let settings = entry.kind.as_ref().and_then(|kind| kind.release.as_ref().ok());
+    if let Some((progress, settings)) = observed.progress.as_ref().zip(settings) {
+        let (reason, message) = describe(marks, definition.name(), settings, progress);
+        conditions.push(condition("RolledOut", if reason == "Complete" { "True" } else { "False" }, reason, &message));
     }
-    if let Some(count) = remaining {
+    // kstatus, and so Flux and Helm, read only these two.
+    let is_under_way = |it: &&Condition| matches!(it.reason.as_str(), "Fetching" | "Progressing");
+    let stalled =
+        conditions.iter().find(|it| it.status == "False" && !is_under_way(it)).map(|cause| ("Stalled", cause));
+    let summary = stalled.or(conditions.iter().find(is_under_way).map(|cause| ("Reconciling", cause)));
+    conditions.extend(summary.map(|(type_, cause)| condition(type_, "True", &cause.reason, &cause.message)));
+    if let Some(count) = observed.remaining {
         let message = format!("waiting for {count} objects to be deleted; deleting a definition deletes none");
-        conditions.push(condition("Terminating", true, ("ObjectsRemain", message)));
+        conditions.push(condition("Terminating", "True", "ObjectsRemain", &message));
     }
 
-    let all = listing.kind.as_ref().map_or(&[][..], |kind| &kind.warnings);
-    let mut warnings: Vec<_> = all.iter().take(MAX_WARNINGS).cloned().collect();
-    warnings.extend(
-        (all.len() > MAX_WARNINGS)
-            .then(|| format!("and {} more; kubectl appdef lint shows all", all.len() - MAX_WARNINGS)),
-    );
     DefinitionStatus {
         observed_generation: definition.metadata.generation,
         conditions,
-        warnings,
-        chart_source: None,
-        rollout: progress.map(|progress| progress.counts),
-        remaining_objects: remaining.map(|count| count as i64),
+        warnings: warnings(entry, observed),
+        chart_source: settings.and_then(ReleaseSettings::chart_source),
+        rollout: observed.progress.as_ref().map(|progress| progress.counts),
+        remaining_objects: observed.remaining.map(|count| count as i64),
     }
 }
 
+fn warnings(entry: &CatalogEntry, observed: &Observed) -> Vec<String> {
+    let dropped = observed.dropped.iter().map(|path| {
+        let effect = if path == IN_PLACE {
+            ". So a chart of another name makes Flux uninstall each application first"
+        } else {
+            ""
+        };
+        format!("spec.release: the cluster's Flux has no {path} in a HelmRelease, and the setting is dropped{effect}")
+    });
+    let compiled = entry.kind.as_ref().map_or(&[][..], |kind| &kind.warnings);
+    let mut warnings = Vec::from_iter(dropped.chain(observed.name_warnings.iter().chain(compiled).cloned()));
+    let more = warnings.drain(MAX_WARNINGS.min(warnings.len())..).count();
+    warnings.extend((more > 0).then(|| format!("and {more} more; kubectl appdef lint shows all")));
+    warnings
+}
+
 /// The reason and message of the RolledOut condition. Where the operator has to act, it gives the command.
-fn describe(server: &Server, listing: &Listing, progress: &Progress) -> (&'static str, String) {
-    let group = &server.config.settings.definitions_group;
+fn describe(marks: &Marks, name: &str, settings: &ReleaseSettings, progress: &Progress) -> (&'static str, String) {
     let RolloutCounts { pending, held, failed, .. } = progress.counts;
-    let annotate = |key, value| {
-        format!(
-            "kubectl annotate --overwrite applicationdefinitions.{group} {} {key}={value}",
-            listing.definition.name()
-        )
+    let annotate = |key: &str, value| {
+        let group = key.split('/').next().unwrap_or_default();
+        format!("kubectl annotate --overwrite applicationdefinitions.{group} {name} {key}={value}")
     };
-    let settings = listing.kind.as_ref().and_then(|kind| kind.release.as_ref().ok());
-    match (&progress.halted_by, &progress.refused, settings) {
-        (Some(release), ..) if pending > 0 => {
-            let command = annotate(tolerance_key(group), failed.to_string());
-            (
-                "Halted",
-                format!(
-                    "{failed} updated releases have failed, among them {release}. Fix or revert the change, or go on with: {command}"
-                ),
-            )
+    match (&progress.halted_by, &progress.refused) {
+        (Some(release), _) if pending > 0 => {
+            let command = annotate(&marks.tolerate_failures, failed.to_string());
+            let what = format!("{failed} updated releases have failed, among them {release}");
+            ("Halted", format!("{what}. Fix or revert the change, or go on with: {command}"))
         }
-        (_, Some((release, why)), _) => ("Refused", format!("the host refuses the update of {release}: {why}")),
-        (.., Some(settings)) if held > 0 => {
+        (_, Some((release, why))) => ("Refused", format!("the host refuses the update of {release}: {why}")),
+        _ if held > 0 => {
             let fields = Vec::from_iter(progress.held_for.iter().cloned()).join(", ");
-            let command = annotate(ReleaseSettings::consent_key(group), settings.consent_token());
-            let risk = format!("Changing {fields} can make Flux uninstall or strand workloads");
+            let command = annotate(&marks.consent, settings.consent_token());
+            let risk =
+                format!("Changing {fields} can make Flux uninstall or strand workloads, or act with other rights");
             ("ConsentRequired", format!("{held} releases are held. {risk}. To consent: {command}"))
+        }
+        _ if pending > 0 && !progress.can_go_on() => {
+            ("Progressing", format!("{pending} releases wait until the new chart can be had"))
         }
         _ if pending > 0 => ("Progressing", format!("{pending} releases have yet to get the new settings")),
         _ => ("Complete", "every release has the definition's settings".to_owned()),

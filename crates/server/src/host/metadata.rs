@@ -6,8 +6,6 @@ use bytes::{Buf, BytesMut};
 use prost::Message;
 use prost::encoding::{WireType, decode_key, decode_varint};
 
-use super::lists::End;
-
 pub const ACCEPT: &str = "application/vnd.kubernetes.protobuf;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1";
 const MAGIC: &[u8] = b"k8s\0";
 /// The field of the envelope that holds the list, and the fields of the list.
@@ -19,7 +17,7 @@ const ITEM: u32 = 2;
 #[derive(Debug)]
 pub struct Versions {
     pub items: Vec<Version>,
-    pub end: End,
+    pub revision: u64,
 }
 
 #[derive(PartialEq, Message)]
@@ -42,8 +40,6 @@ impl Version {
 struct ListMeta {
     #[prost(string, tag = "2")]
     resource_version: String,
-    #[prost(string, tag = "3")]
-    continue_token: String,
 }
 
 #[derive(Message)]
@@ -92,8 +88,7 @@ impl Reader {
     /// A list that stops short would read as objects that do not exist.
     pub fn finish(self) -> anyhow::Result<Versions> {
         ensure!(self.payload_left == Some(0) && self.buffer.is_empty(), "the list is incomplete");
-        let end = End::new(&self.metadata.resource_version, self.metadata.continue_token)?;
-        Ok(Versions { items: self.items, end })
+        Ok(Versions { items: self.items, revision: self.metadata.resource_version.parse()? })
     }
 
     /// The number of the next field, the size of its key and length, and that length. No field here is of another type.
@@ -127,11 +122,7 @@ mod tests {
             resource_version: index.to_string(),
         };
         let (mut list, mut body) = (Vec::new(), MAGIC.to_vec());
-        message::encode(
-            LIST_METADATA,
-            &ListMeta { resource_version: "9".into(), continue_token: "more".into() },
-            &mut list,
-        );
+        message::encode(LIST_METADATA, &ListMeta { resource_version: "9".into() }, &mut list);
         (0..4).for_each(|index| message::encode(ITEM, &Item { metadata: version(index) }, &mut list));
         bytes::encode(1, &b"the type".to_vec(), &mut body);
         bytes::encode(PAYLOAD, &list, &mut body);
@@ -140,7 +131,7 @@ mod tests {
 
         for size in 1..=body.len() {
             let versions = read(&body, size).unwrap();
-            assert_eq!((versions.end.revision, versions.end.next.as_deref()), (9, Some("more")));
+            assert_eq!(versions.revision, 9);
             assert_eq!(versions.items, Vec::from_iter((0..4).map(version)));
         }
         assert!((0..end_of_list).all(|cut| read(&body[..cut], 7).is_err()));

@@ -1,55 +1,55 @@
-//! Requests for one HelmRelease, and what all requests for them share.
+//! Requests for HelmReleases.
 
-use apps_api::Release;
 use apps_api::release::{API_VERSION, FIELD_MANAGER};
-use bytes::Bytes;
-use http::header::{ACCEPT, CONTENT_TYPE, USER_AGENT};
-use http::{Method, Response};
+use apps_api::{Layout, Release};
+use apps_client::{Collection, HostError, Listed, Request, within_timeout};
+use futures::TryStreamExt;
+use http::Method;
+use http_body_util::BodyExt;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{DeleteOptions, ListMeta, Preconditions, Status};
-use kube::client::Body;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
+use serde_json::{Value, json};
 
-use super::lists::End;
-use super::{Host, HostError, within_timeout};
-use crate::reply::{JSON, to_json};
+use super::metadata::{self, Versions};
 
-const SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.');
 const TABLE: &str = "application/json;as=Table;g=meta.k8s.io;v=v1";
 
-pub(super) type Query<'a> = Vec<(&'a str, String)>;
+/// The host's HelmReleases.
+pub struct Releases {
+    pub client: kube::Client,
+    pub layout: Layout,
+}
 
-impl Host {
+/// Which releases of our group to ask for. An empty part selects all.
+#[derive(Clone, Debug, Default)]
+pub struct Scope {
+    pub kind: String,
+    pub namespace: String,
+    pub release_name: String,
+    /// More label requirements, in the release's terms.
+    pub labels: Vec<String>,
+}
+
+impl Releases {
     /// The release's resourceVersion now.
     pub async fn version(&self, namespace: &str, name: &str) -> Result<u64, HostError> {
-        Ok(self.table_end(namespace, name, Query::new()).await?.revision)
-    }
-
-    /// The metadata of a Table without objects, which is the least that the host can encode of a release or a list.
-    pub(super) async fn table_end(&self, namespace: &str, name: &str, mut query: Query<'_>) -> Result<End, HostError> {
-        #[derive(Deserialize)]
-        struct Table {
-            metadata: ListMeta,
-        }
-        query.push(("includeObject", "None".to_owned()));
-        let body = self.fetch(Method::GET, url(namespace, name, &query), TABLE, Vec::new()).await?;
-        End::of(serde_json::from_slice::<Table>(&body).map_err(HostError::failed)?.metadata)
+        self.only_version(Request::get(path(namespace, &[name]))).await
     }
 
     pub async fn get(&self, namespace: &str, name: &str) -> Result<Release, HostError> {
-        self.exchange(Method::GET, url(namespace, name, &[]), Vec::new()).await
+        self.exchange(Request::get(path(namespace, &[name]))).await
     }
 
     pub async fn create(&self, release: &Release, dry_run: bool) -> Result<Release, HostError> {
-        self.exchange(Method::POST, url(&release.metadata.namespace, "", &write_query(dry_run)), release.to_json())
-            .await
+        let request = write(Method::POST, path(&release.metadata.namespace, &[]), dry_run);
+        self.exchange(request.body(release.to_json())).await
     }
 
     /// A compare-and-swap on the release's resourceVersion.
     pub async fn replace(&self, mut release: Release, dry_run: bool) -> Result<Release, HostError> {
         release.status = None;
-        let url = url(&release.metadata.namespace, &release.metadata.name, &write_query(dry_run));
-        self.exchange(Method::PUT, url, release.to_json()).await
+        let request = write(Method::PUT, path(&release.metadata.namespace, &[&release.metadata.name]), dry_run);
+        self.exchange(request.body(release.to_json())).await
     }
 
     /// Deletes exactly this version of the release. Returns it if finalizers hold it back.
@@ -63,73 +63,80 @@ impl Host {
             dry_run: dry_run.then(|| vec!["All".to_owned()]),
             ..DeleteOptions::default()
         };
-        let body = self.fetch(Method::DELETE, url(&meta.namespace, &meta.name, &[]), JSON, to_json(&options)).await?;
+        let request = Request::new(Method::DELETE, path(&meta.namespace, &[&meta.name]));
+        let body = request.body(json!(options).to_string()).bytes(&self.client).await?;
         match serde_json::from_slice::<Status>(&body) {
             Ok(_) => Ok(None),
             Err(_) => Release::parse(&body).map(Some).map_err(HostError::failed),
         }
     }
 
-    async fn exchange(&self, method: Method, url: String, body: Vec<u8>) -> Result<Release, HostError> {
-        Release::parse(&self.fetch(method, url, JSON, body).await?).map_err(HostError::failed)
+    /// Creates or repairs a release of the server's own.
+    pub async fn apply(&self, namespace: &str, name: &str, release: &Value) -> Result<(), HostError> {
+        Request::apply(path(namespace, &[name]), FIELD_MANAGER, release).bytes(&self.client).await.map(drop)
     }
 
-    pub(super) async fn fetch(
-        &self,
-        method: Method,
-        url: String,
-        accept: &str,
-        body: Vec<u8>,
-    ) -> Result<Bytes, HostError> {
+    /// Merges into a release's status, and returns the resourceVersion of that write.
+    pub async fn patch_status(&self, namespace: &str, name: &str, status: Value) -> Result<u64, HostError> {
+        self.only_version(Request::merge_patch(path(namespace, &[name, "status"]), &json!({"status": status}))).await
+    }
+
+    /// The versions of the releases, now or at an exact revision.
+    pub async fn versions(&self, scope: &Scope, at: Option<u64>) -> Result<Versions, HostError> {
         within_timeout(async {
-            Ok::<_, HostError>(self.send(method, url, accept, body).await?.into_body().collect_bytes().await?)
+            let response = self.collection(scope).request_at(at).accept(metadata::ACCEPT).send(&self.client).await?;
+            let (mut chunks, mut reader) = (response.into_body().into_data_stream(), metadata::Reader::default());
+            while let Some(chunk) = chunks.try_next().await? {
+                reader.push(&chunk).map_err(HostError::Failed)?;
+            }
+            reader.finish().map_err(HostError::Failed)
         })
         .await
     }
 
-    pub(super) async fn send(
-        &self,
-        method: Method,
-        url: String,
-        accept: &str,
-        body: Vec<u8>,
-    ) -> Result<Response<Body>, HostError> {
-        let request = http::Request::builder().method(method).uri(url).header(USER_AGENT, FIELD_MANAGER);
-        let request = request.header(ACCEPT, accept).header(CONTENT_TYPE, JSON).body(body.into());
-        let response = self.client.send(request.map_err(HostError::failed)?).await?;
-        if response.status().is_success() {
-            return Ok(response);
+    /// Visits the releases as they are now or were at an exact revision, and returns the revision.
+    pub async fn list(&self, scope: &Scope, at: Option<u64>, mut visit: impl FnMut(Release)) -> Result<u64, HostError> {
+        let mut items = std::pin::pin!(apps_client::list(self.client.clone(), self.collection(scope), at));
+        loop {
+            match items.try_next().await?.expect("a list ends with its revision") {
+                Listed::Item(json) => visit(Release::parse(&json).map_err(HostError::failed)?),
+                Listed::End(revision) => return revision.parse().map_err(HostError::failed),
+            }
         }
-        let code = response.status();
-        let body = response.into_body().collect_bytes().await?;
-        // An unknown path and throttling are answered in plain text, and a request for protobuf in protobuf.
-        let status = serde_json::from_slice(&body).ok();
-        let plain = || Status { message: code.canonical_reason().map(str::to_owned), ..Status::default() };
-        Err(HostError::Refused(Box::new(Status { code: Some(code.as_u16().into()), ..status.unwrap_or_else(plain) })))
+    }
+
+    pub fn collection(&self, scope: &Scope) -> Collection {
+        let layout = &self.layout;
+        let kind = match scope.kind.as_str() {
+            "" => layout.kind_label.clone(),
+            kind => format!("{}={kind}", layout.kind_label),
+        };
+        let labels = [&[kind, format!("{}={}", layout.group_label, layout.group)], scope.labels.as_slice()].concat();
+        let (path, name) = (path(&scope.namespace, &[]), scope.release_name.clone());
+        Collection { path, labels: labels.join(","), name, metadata_only: false }
+    }
+
+    /// A Table without objects is the least that the host can encode of a release.
+    async fn only_version(&self, request: Request) -> Result<u64, HostError> {
+        #[derive(Deserialize)]
+        struct Table {
+            metadata: ListMeta,
+        }
+        let table: Table = request.query("includeObject", "None").accept(TABLE).json(&self.client).await?;
+        table.metadata.resource_version.unwrap_or_default().parse().map_err(HostError::failed)
+    }
+
+    async fn exchange(&self, request: Request) -> Result<Release, HostError> {
+        Release::parse(&request.bytes(&self.client).await?).map_err(HostError::failed)
     }
 }
 
-pub(super) fn url(namespace: &str, name: &str, query: &[(&str, String)]) -> String {
-    let mut url = format!("/apis/{API_VERSION}");
-    if !namespace.is_empty() {
-        url.push_str("/namespaces/");
-        url.extend(utf8_percent_encode(namespace, SEGMENT));
-    }
-    url.push_str("/helmreleases");
-    if !name.is_empty() {
-        url.push('/');
-        url.extend(utf8_percent_encode(name, SEGMENT));
-    }
-    if !query.is_empty() {
-        url.push('?');
-        url.push_str(&form_urlencoded::Serializer::new(String::new()).extend_pairs(query).finish());
-    }
-    url
+fn path(namespace: &str, rest: &[&str]) -> String {
+    apps_client::path(API_VERSION, namespace, "helmreleases", rest)
 }
 
-fn write_query(dry_run: bool) -> Query<'static> {
-    // A host with an older Flux drops the settings that it does not know. Looking for them would cost every write.
-    let mut query = vec![("fieldManager", FIELD_MANAGER.to_owned()), ("fieldValidation", "Ignore".to_owned())];
-    query.extend(dry_run.then(|| ("dryRun", "All".to_owned())));
-    query
+fn write(method: Method, path: String, dry_run: bool) -> Request {
+    // Looking for settings that an older Flux drops would cost every write. The definition's status names them.
+    let request = Request::new(method, path).query("fieldManager", FIELD_MANAGER).query("fieldValidation", "Ignore");
+    request.query("dryRun", if dry_run { "All" } else { "" })
 }

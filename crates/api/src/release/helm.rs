@@ -1,0 +1,72 @@
+//! The Helm release that Flux makes of a HelmRelease, and Helm's record of it.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde::Deserialize;
+
+use super::Release;
+use super::packed::unpack;
+
+/// Helm's limit on a release's name.
+pub const MAX_RELEASE_NAME: usize = 53;
+
+impl Release {
+    /// The name of its Helm release, whose records are in the release's namespace. None if they are in another cluster.
+    pub fn helm_name(&self) -> Option<String> {
+        if self.is_remote() {
+            return None;
+        }
+        let given = |field| self.spec.get::<String>(field).filter(|text| !text.is_empty());
+        let in_target = || given("targetNamespace").map(|target| format!("{target}-{}", self.metadata.name));
+        let name = given("releaseName").or_else(in_target).unwrap_or_else(|| self.metadata.name.clone());
+        // Flux's `ShortenName`.
+        Some(match name.get(..MAX_RELEASE_NAME - 13).filter(|_| name.len() > MAX_RELEASE_NAME) {
+            Some(start) => format!("{start}-{:.12}", crate::digest(name.as_bytes())),
+            None => name,
+        })
+    }
+
+    /// Whether Flux installs it into another cluster.
+    pub fn is_remote(&self) -> bool {
+        self.spec.get::<serde::de::IgnoredAny>("kubeConfig").is_some()
+    }
+}
+
+/// One revision of a Helm release, as Helm keeps it in a Secret.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct HelmRecord {
+    chart: RecordedChart,
+    manifest: String,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+struct RecordedChart {
+    metadata: ChartMetadata,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+struct ChartMetadata {
+    name: String,
+}
+
+impl HelmRecord {
+    /// Reads the key `release` of Helm's Secret, as the host sends it.
+    pub fn decode(data: &str) -> Option<Self> {
+        unpack(str::from_utf8(&BASE64_STANDARD.decode(data).ok()?).ok()?)
+    }
+
+    /// Whether an earlier HelmRelease of this name made it, and of this chart where that is known. Flux labels every
+    /// object with the HelmRelease that installs it.
+    pub fn is_earlier_self_of(&self, release: &Release, chart: Option<&str>) -> bool {
+        let has_label = |key: &str, value: &str| {
+            let values =
+                self.manifest.lines().filter_map(|line| line.trim_start().strip_prefix(key)?.strip_prefix(": "));
+            values.map(|given| given.trim_matches(['"', '\''])).any(|given| given == value)
+        };
+        has_label("helm.toolkit.fluxcd.io/name", &release.metadata.name)
+            && has_label("helm.toolkit.fluxcd.io/namespace", &release.metadata.namespace)
+            && chart.is_none_or(|chart| chart.rsplit('/').next() == Some(&self.chart.metadata.name))
+    }
+}

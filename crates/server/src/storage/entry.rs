@@ -1,0 +1,216 @@
+//! One version of one release, and the object that it encodes to.
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock, Weak};
+
+use apps_api::{Application, Kind, Layout, Release};
+use apps_machinery::selector::Labels;
+use bytes::Bytes;
+use parking_lot::Mutex;
+use serde_json::Value;
+
+use super::summary::Summary;
+use crate::limits::weight;
+
+/// A larger release stays in memory only while there is room, and is otherwise read from the host.
+const ALWAYS_KEPT: usize = 64 << 10;
+/// What an entry takes beside its body, and each label beside its text.
+const ENTRY_BYTES: usize = 1024;
+const LABEL_BYTES: usize = 64;
+
+/// `<namespace>/<release name>`. Its order is etcd's, and so the order of a native list.
+pub type Key = Arc<str>;
+
+pub fn key(namespace: &str, release_name: &str) -> Key {
+    format!("{namespace}/{release_name}").into()
+}
+
+/// The namespace and the release's name.
+pub fn names(key: &str) -> (&str, &str) {
+    key.split_once('/').unwrap_or_default()
+}
+
+/// A release as it was at one resourceVersion.
+pub struct Entry {
+    pub key: Key,
+    pub revision: u64,
+    pub summary: Summary,
+    /// About how long the object is as JSON.
+    pub size: usize,
+    /// About how much memory it takes to parse.
+    pub parse_weight: usize,
+    /// The object's labels, not the release's.
+    labels: Box<[(Box<str>, Box<str>)]>,
+    body: Kept,
+}
+
+enum Kept {
+    Always(Arc<Body>),
+    WhileThereIsRoom(Mutex<Weak<Body>>),
+}
+
+/// The whole of a release.
+pub struct Body {
+    /// JSON takes a fraction of the memory of a parsed release.
+    release: Box<[u8]>,
+    view: Mutex<Option<Arc<View>>>,
+    departed: Mutex<Option<Arc<View>>>,
+}
+
+/// A release in a reply that is under way. It keeps nothing alive, since a client can be slow to read.
+#[derive(Clone)]
+pub struct Version {
+    pub key: Key,
+    pub revision: u64,
+    pub size: usize,
+    /// A recent revision of the host at which it was current.
+    pub(super) current_at: u64,
+    pub(super) entry: Weak<Entry>,
+}
+
+/// An object, encoded once for every get, list and watch.
+pub struct View {
+    /// Defaults are applied on read, so a view holds for one compilation of its kind.
+    kind: u64,
+    pub json: Bytes,
+    pub resource_version: Option<String>,
+    metadata: OnceLock<Range<usize>>,
+    columns: OnceLock<Vec<Value>>,
+}
+
+/// About how long a release's object is as JSON.
+pub fn size(release: &Release, json: &[u8], layout: &Layout) -> usize {
+    json.len() + layout.unpacked_size(&release.metadata)
+}
+
+impl Entry {
+    /// The entry of a large release has its body only while someone else holds that.
+    pub fn new(release: &Release, layout: &Layout) -> (Arc<Self>, Arc<Body>) {
+        let (json, labels) = (release.to_json(), layout.labels(release));
+        let body =
+            Arc::new(Body { release: json.as_slice().into(), view: Mutex::default(), departed: Mutex::default() });
+        let size = size(release, &json, layout);
+        let entry = Self {
+            key: key(&release.metadata.namespace, &release.metadata.name),
+            revision: release.revision(),
+            summary: Summary::of(release, layout),
+            parse_weight: weight::of_release(&json, size - json.len()),
+            labels: labels.into_iter().map(|(key, value)| (key.into(), value.into())).collect(),
+            body: match size {
+                ..=ALWAYS_KEPT => Kept::Always(body.clone()),
+                _ => Kept::WhileThereIsRoom(Arc::downgrade(&body).into()),
+            },
+            size,
+        };
+        (Arc::new(entry), body)
+    }
+
+    /// The namespace and the release's name.
+    pub fn names(&self) -> (&str, &str) {
+        names(&self.key)
+    }
+
+    pub fn is_large(&self) -> bool {
+        matches!(self.body, Kept::WhileThereIsRoom(_))
+    }
+
+    pub fn body(&self) -> Option<Arc<Body>> {
+        match &self.body {
+            Kept::Always(body) => Some(body.clone()),
+            Kept::WhileThereIsRoom(body) => body.lock().upgrade(),
+        }
+    }
+
+    /// Gives it back a body that was read again.
+    pub(super) fn restore(&self, body: &Arc<Body>) {
+        if let Kept::WhileThereIsRoom(slot) = &self.body {
+            *slot.lock() = Arc::downgrade(body);
+        }
+    }
+
+    pub fn version(self: &Arc<Self>, current_at: u64) -> Version {
+        let (key, entry) = (self.key.clone(), Arc::downgrade(self));
+        Version { key, revision: self.revision, size: self.size, current_at, entry }
+    }
+
+    /// What it counts against its namespace's limit.
+    pub fn storage(&self) -> usize {
+        self.size + ENTRY_BYTES + LABEL_BYTES * self.labels.len()
+    }
+
+    /// About how much memory it holds for as long as it lives, with its view.
+    pub fn weight(&self) -> usize {
+        let labels = self.labels.iter().map(|(key, value)| key.len() + value.len() + LABEL_BYTES).sum::<usize>();
+        ENTRY_BYTES + labels + if self.is_large() { 0 } else { 2 * self.size }
+    }
+}
+
+impl Version {
+    /// The namespace and the release's name.
+    pub fn names(&self) -> (&str, &str) {
+        names(&self.key)
+    }
+}
+
+impl Labels for Entry {
+    fn label(&self, key: &str) -> Option<&str> {
+        let index = self.labels.binary_search_by(|(name, _)| (**name).cmp(key)).ok()?;
+        Some(&self.labels[index].1)
+    }
+}
+
+impl Body {
+    pub fn release(&self) -> Release {
+        Release::parse(&self.release).expect("a body holds what a release was encoded to")
+    }
+
+    pub fn view(&self, kind: &Kind) -> Arc<View> {
+        cached(&self.view, kind, || kind.read(&self.release()))
+    }
+
+    /// The object of a DELETED event: as it was before, with the resourceVersion of the one change that ended it.
+    pub fn departed(&self, kind: &Kind, revision: u64) -> Arc<View> {
+        cached(&self.departed, kind, || {
+            let mut object = kind.read(&self.release());
+            object.metadata.resource_version = Some(revision.to_string());
+            object
+        })
+    }
+}
+
+fn cached(slot: &Mutex<Option<Arc<View>>>, kind: &Kind, object: impl FnOnce() -> Application) -> Arc<View> {
+    let mut view = slot.lock();
+    view.take_if(|view| view.kind != kind.id);
+    view.get_or_insert_with(|| View::new(kind, &object())).clone()
+}
+
+impl View {
+    pub fn new(kind: &Kind, object: &Application) -> Arc<Self> {
+        Arc::new(Self {
+            kind: kind.id,
+            json: Bytes::copy_from_slice(&serde_json::to_vec(object).expect("an object has string keys")),
+            resource_version: object.metadata.resource_version.clone(),
+            metadata: OnceLock::new(),
+            columns: OnceLock::new(),
+        })
+    }
+
+    pub fn metadata(&self) -> &[u8] {
+        #[derive(serde::Deserialize)]
+        struct Fields<'a> {
+            #[serde(borrow)]
+            metadata: &'a serde_json::value::RawValue,
+        }
+        let range = self.metadata.get_or_init(|| {
+            let fields: Fields<'_> = serde_json::from_slice(&self.json).expect("an application has metadata");
+            let start = fields.metadata.get().as_ptr().addr() - self.json.as_ptr().addr();
+            start..start + fields.metadata.get().len()
+        });
+        &self.json[range.clone()]
+    }
+
+    /// What the kind's columns select in the object.
+    pub fn columns(&self, kind: &Kind) -> &[Value] {
+        self.columns.get_or_init(|| kind.columns.select(&serde_json::from_slice(&self.json).unwrap_or_default()))
+    }
+}
