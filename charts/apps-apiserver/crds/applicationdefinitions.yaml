@@ -68,7 +68,9 @@ spec:
                       type: string
                     type: array
                   chartValues:
-                    description: The chart's values.yaml as text. valuesSchema judges spec merged over it.
+                    description: >-
+                      The chart's values.yaml as text. valuesSchema judges the values merged over it.
+                      It installs nothing.
                     nullable: true
                     type: string
                   expose:
@@ -248,16 +250,15 @@ spec:
                       type: object
                     type: array
                   valuesSchema:
-                    description: A chart's values.schema.json as text, under Helm's rules.
+                    description: >-
+                      A chart's values.schema.json as text, under Helm's rules. Beside an
+                      openAPISchema it judges the computed values.
                     nullable: true
                     type: string
                 required:
                 - kind
                 - plural
                 type: object
-                x-kubernetes-validations:
-                - message: set either openAPISchema, or valuesSchema with chartValues, not both
-                  rule: "!has(self.openAPISchema) || self.openAPISchema == '' || !(has(self.valuesSchema) || has(self.chartValues))"
               dashboard:
                 description: Stored for other tools. The server does not read it.
                 type: object
@@ -266,6 +267,11 @@ spec:
                 description: Stored for other tools. The server does not read it.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
+              outputs:
+                additionalProperties:
+                  type: string
+                description: What an application tells those who use it, by name. Strings hold CEL in ${...}.
+                type: object
               policies:
                 additionalProperties:
                   description: What a policy's finding leads to.
@@ -385,6 +391,10 @@ spec:
                       type: string
                     description: Labels for the release, such as Flux's shard key.
                     type: object
+                  mergeSpec:
+                    description: Whether the chart gets the object's spec as well as values. The default is true.
+                    nullable: true
+                    type: boolean
                   prefix:
                     default: ""
                     description: >-
@@ -398,6 +408,10 @@ spec:
                       rule: self == oldSelf
                   template:
                     description: Other fields of the HelmRelease's spec, merged over the server's defaults.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  values:
+                    description: Values for the chart, merged over spec. Strings hold CEL in ${...}.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   waitStrategy:
@@ -532,7 +546,9 @@ spec:
                     type: integer
                   held:
                     default: 0
-                    description: Releases that get them only with the operator's consent.
+                    description: >-
+                      Releases that get them only with the operator's consent, or whose objects
+                      cannot take the values.
                     format: int64
                     type: integer
                   pending:

@@ -1,5 +1,7 @@
 //! An object of a served kind.
 
+use std::collections::BTreeMap;
+
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, ObjectMeta, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -16,7 +18,7 @@ pub struct Application {
     /// Standard object metadata.
     #[serde(default)]
     pub metadata: ObjectMeta,
-    /// The chart's values.
+    /// What the chart's values are, or are computed from.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub spec: Option<Value>,
     /// Flux's report. It is never taken from a client.
@@ -28,6 +30,9 @@ pub struct Application {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ApplicationStatus {
+    /// The Secret that holds every output, as the Service Binding specification has it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub binding: Option<Binding>,
     /// Ready, Released, Reconciling and Stalled.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub conditions: Vec<Condition>,
@@ -37,6 +42,9 @@ pub struct ApplicationStatus {
     /// The generation that Flux last acted on; -1 before it has seen the application.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub observed_generation: Option<i64>,
+    /// What the application tells those who use it, but for what is sensitive.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub outputs: BTreeMap<String, Value>,
     /// True while Flux leaves the application alone, at the tenant's or an operator's request.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub suspended: bool,
@@ -57,6 +65,13 @@ impl ApplicationStatus {
             schemars::generate::SchemaSettings::openapi3().with(|settings| settings.inline_subschemas = true);
         settings.into_generator().into_root_schema_for::<Self>().as_value().to_string()
     }
+}
+
+/// A Secret in the application's namespace.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
+pub struct Binding {
+    /// The Secret's name.
+    pub name: String,
 }
 
 /// One Helm revision of the application.

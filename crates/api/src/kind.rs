@@ -2,6 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use apps_cel::Type;
 use apps_machinery::managed::{Emptied, FieldManager};
 use apps_machinery::table::Columns;
 use apps_machinery::text::quote;
@@ -9,12 +10,13 @@ use apps_machinery::{Resource, Subresource, names};
 use apps_schema::{Schema, SchemaError, Source};
 
 use crate::VERSION;
-use crate::definition::{ApplicationDefinition, ApplicationSpec, Problem, Reason};
+use crate::definition::{ApplicationDefinition, ApplicationSpec, Hint, Problem, Reason};
 use crate::flags::Settings;
 use crate::policy::{self, Policies};
 use crate::presentation::{self, Scaling};
 use crate::release::{Layout, MAX_RELEASE_NAME};
 use crate::settings::ReleaseSettings;
+use crate::values::{Outputs, Values};
 
 /// The category of every kind. `applications` would hide Argo CD's resource of that name from kubectl.
 const CATEGORY: &str = "allapps";
@@ -33,6 +35,10 @@ pub struct Kind {
     pub layout: Layout,
     /// Open when the kind has a problem.
     pub schema: Schema,
+    /// How the chart's values follow from an object.
+    pub values: Values,
+    /// What an application tells those who use it.
+    pub outputs: Outputs,
     /// The levels of the built-in policies.
     pub policies: Policies,
     /// Tracks who owns which field.
@@ -75,16 +81,31 @@ impl Kind {
     pub fn compile(definition: &ApplicationDefinition, settings: &Settings) -> Result<Self, Problem> {
         let application = &definition.spec.application;
         let compiled = || {
-            let schema = Self::compile_schema(application).map_err(|error| Reason::InvalidSchema.because(error))?;
+            let has_expressions = definition.spec.release.computes_values() || !definition.spec.outputs.is_empty();
+            let (schema, spec_type, chart_schema) =
+                compile_schemas(application, has_expressions).map_err(|error| Reason::InvalidSchema.because(error))?;
             let invalid = |why| Reason::InvalidApplication.because(why);
             check_aliases(application).map_err(invalid)?;
             policy::check_definition(&schema, &definition.spec.policies).map_err(invalid)?;
             let columns = presentation::columns(&application.printer_columns).map_err(invalid)?;
             let scaling = Scaling::new(application).map_err(invalid)?;
             let release = ReleaseSettings::new(definition, settings, &Layout::new(&settings.group))?;
-            let warnings = schema.warnings().iter().map(ToString::to_string);
+            let values = Values::compile(definition, &spec_type, chart_schema)
+                .map_err(|why| Reason::InvalidRelease.because(why))?;
+            let outputs = Outputs::compile(&definition.spec.outputs, &spec_type).map_err(invalid)?;
+            let schemas = [&schema].into_iter().chain(values.chart_schema());
+            let warnings = schemas.flat_map(Schema::warnings).map(ToString::to_string);
             let warnings = warnings.chain(release.warnings(&definition.spec.release.template)).collect();
-            Ok(Self { columns, scaling, warnings, ..Self::new(definition, settings, schema, Ok(release))? })
+            let mut kind = Self {
+                columns,
+                scaling,
+                warnings,
+                values,
+                outputs,
+                ..Self::new(definition, settings, schema, Ok(release))?
+            };
+            kind.warnings.extend(kind.values_warnings());
+            Ok(kind)
         };
         compiled().or_else(|problem| Self::broken(definition, settings, problem))
     }
@@ -109,7 +130,12 @@ impl Kind {
             plural: plural.clone(),
         };
         // Under Helm's rules a null removes the chart's own values at that key.
-        let emptied = if definition.spec.application.values_schema.is_some() { Emptied::Empty } else { Emptied::Null };
+        let application = &definition.spec.application;
+        let emptied = if application.values_schema.is_some() && !application.has_own_api() {
+            Emptied::Empty
+        } else {
+            Emptied::Null
+        };
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
         Ok(Self {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
@@ -119,6 +145,8 @@ impl Kind {
             columns: presentation::columns(&[]).expect("the built-in columns are valid"),
             layout: Layout::new(&settings.group),
             prefix: definition.spec.release.prefix.clone(),
+            values: Values::default(),
+            outputs: Outputs::default(),
             scaling: None,
             warnings: Vec::new(),
             resource,
@@ -150,21 +178,30 @@ impl Kind {
         release_name.strip_prefix(&self.prefix).filter(|name| !name.is_empty())
     }
 
-    /// Compiles only the schema, for a caller who wants to know where in it an error is.
-    pub fn compile_schema(application: &ApplicationSpec) -> Result<Schema, SchemaError> {
-        let hints = application
-            .hints
-            .iter()
-            .map(|hint| apps_schema::Hint { path: hint.path.clone(), schema: hint.schema.clone() });
-        Schema::compile(&Source {
-            open_api_schema: application.open_api_schema.as_deref(),
-            values_schema: application.values_schema.as_deref(),
-            chart_values: application.chart_values.as_deref(),
-            expose: &application.expose,
-            hints: &hints.collect::<Vec<_>>(),
-            validations: &application.validations,
-        })
+    /// Why the schemas do not compile, for a caller who wants to know where in them that is.
+    pub fn schema_error(application: &ApplicationSpec) -> Option<SchemaError> {
+        compile_schemas(application, false).err()
     }
+}
+
+/// The schema of `spec`, its type if that is asked for, and the chart's schema if that is another.
+fn compile_schemas(application: &ApplicationSpec, typed: bool) -> Result<(Schema, Type, Option<Schema>), SchemaError> {
+    let hint = |hint: &Hint| apps_schema::Hint { path: hint.path.clone(), schema: hint.schema.clone() };
+    let chart = Source {
+        values_schema: application.values_schema.as_deref(),
+        chart_values: application.chart_values.as_deref(),
+        ..Source::default()
+    };
+    let has_both = application.has_own_api() && chart.values_schema.or(chart.chart_values).is_some();
+    let source = Source {
+        open_api_schema: application.open_api_schema.as_deref(),
+        expose: &application.expose,
+        hints: &Vec::from_iter(application.hints.iter().map(hint)),
+        validations: &application.validations,
+        ..if has_both { Source::default() } else { chart }
+    };
+    let (schema, of) = if typed { Schema::compile_typed(&source)? } else { (Schema::compile(&source)?, Type::Dyn) };
+    Ok((schema, of, has_both.then(|| Schema::compile(&chart)).transpose()?))
 }
 
 /// Our CRD checks these too, but cozystack's does not, and `kubectl appdef lint` has no cluster to ask.

@@ -14,6 +14,7 @@ mod presentation;
 pub mod release;
 pub mod rollout;
 pub mod settings;
+pub mod values;
 mod verdict;
 pub mod write;
 

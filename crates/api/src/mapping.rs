@@ -2,7 +2,7 @@
 
 use apps_machinery::ApiError;
 use apps_machinery::field::FieldError;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, ObjectMeta, Time};
 
 use crate::application::{Application, ApplicationStatus};
 use crate::definition::Problem;
@@ -19,8 +19,9 @@ impl Kind {
 
     /// The object that a release of this kind stores, with the schema's defaults.
     pub fn read(&self, release: &Release) -> Application {
-        let mut spec = release.tenant_values();
-        let unreadable = spec.as_ref().and_then(|values| unreadable(values).into_iter().next());
+        let mut spec = self.layout.stored_spec(release).flatten();
+        let computed = self.layout.has_computed_values(release).then(|| release.tenant_values());
+        let unreadable = computed.as_ref().unwrap_or(&spec).as_ref().and_then(|it| unreadable(it).into_iter().next());
         if let Some(spec) = &mut spec {
             self.apply_defaults(spec);
         }
@@ -31,7 +32,7 @@ impl Kind {
             flux.conditions.retain(|condition| condition.type_ != "Ready");
             flux.conditions.insert(0, not_as_written(release, &fault));
         }
-        Application {
+        let mut object = Application {
             api_version: self.resource.api_version(),
             kind: self.resource.kind.clone(),
             metadata: self.layout.read_metadata(release, self.object_name(&release.metadata.name).unwrap_or_default()),
@@ -42,8 +43,11 @@ impl Kind {
                 observed_generation: flux.observed_generation,
                 suspended: release.is_suspended(),
                 version: flux.last_attempted_revision,
+                ..ApplicationStatus::default()
             },
-        }
+        };
+        self.report_values(release, &mut object);
+        object
     }
 
     /// The release for a new object.
@@ -61,23 +65,30 @@ impl Kind {
         ]);
         let mut release = Release::new(metadata);
         self.release.as_ref().map_err(refused)?.initialize(&mut release, layout);
-        self.update(&mut release, &Application::default(), object)?;
+        self.write(&mut release, None, object)?;
         Ok(release)
     }
 
-    /// Makes the release that stores `old` store `new`, and returns a warning if there is one. The release's settings
-    /// stay as they are, so a tenant's edit never carries in a change to the definition.
+    /// Makes the release that stores `old` store `new`, and returns a warning if there is one. The release's chart
+    /// and other settings stay as they are, so a tenant's edit carries in no change to the definition but its values.
     pub fn update(
         &self,
         release: &mut Release,
         old: &Application,
         new: &Application,
     ) -> Result<Option<String>, ApiError> {
-        // Any change to the values is a Helm upgrade, also one that only writes out defaults.
-        if new.spec != old.spec {
-            release.set_tenant_values(new.spec.clone());
-        }
-        let warning = self.layout.write_requests(release, &old.metadata, &new.metadata);
+        self.write(release, Some(old), new)
+    }
+
+    fn write(
+        &self,
+        release: &mut Release,
+        old: Option<&Application>,
+        new: &Application,
+    ) -> Result<Option<String>, ApiError> {
+        let (deferred, none) = (self.write_values(release, old, new)?, ObjectMeta::default());
+        let warning =
+            self.layout.write_requests(release, old.map_or(&none, |old| &old.metadata), &new.metadata).or(deferred);
         self.layout.write_metadata(&mut release.metadata, &new.metadata)?;
         Ok(warning)
     }

@@ -57,7 +57,11 @@ impl Scaling {
                 "spec.application.scale.specReplicasPath must be a path of fields, such as .spec.replicas".into()
             );
         }
-        let values = application.chart_values.as_ref().and_then(|text| decode::yaml(text.as_bytes()).ok());
+        let values = application
+            .chart_values
+            .as_ref()
+            .filter(|_| !application.has_own_api())
+            .and_then(|text| decode::yaml(text.as_bytes()).ok());
         let chart_default = values.and_then(|values| at(&values.value, &path[1..])?.as_i64());
         Ok(Some(Self { path, chart_default }))
     }

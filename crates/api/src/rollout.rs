@@ -7,8 +7,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use crate::definition::Chart;
+use crate::kind::Kind;
 use crate::release::{Layout, Release};
 use crate::settings::{Declared, ReleaseSettings};
+use crate::values::Held;
 
 /// Fields that are replaced whole, never merged.
 const ATOMIC: [&str; 4] = ["chart", "chartRef", "kubeConfig", "strategy"];
@@ -166,7 +168,53 @@ pub struct Change {
     pub guarded: Vec<String>,
 }
 
+/// Which of a definition's settings a release has.
+pub(crate) struct Comparison {
+    pub has_chart: bool,
+    /// Whether its values were computed as the definition now says.
+    pub has_values: bool,
+}
+
+impl Comparison {
+    pub fn is_current(&self) -> bool {
+        self.has_chart && self.has_values
+    }
+}
+
+impl Layout {
+    /// Notes in the release's applied settings that its values are now those with this digest.
+    pub(crate) fn record_values(&self, release: &mut Release, values: Option<String>) {
+        if let Some(applied) = applied_settings(release, self).filter(|applied| applied.settings.values != values) {
+            let applied = AppliedSettings { settings: applied.settings.with_values(values), ..applied };
+            release.metadata.annotations.insert(self.applied_settings.clone(), json!(applied).to_string());
+        }
+    }
+}
+
+impl Kind {
+    /// Gives the definition's settings and values to a stored release, both or neither. Of the settings only what
+    /// differs from its applied ones, or else from `adopted`, is written: what others have set on the release stays.
+    pub fn change(&self, stored: &Release, adopted: &Declared, now: Timestamp) -> Result<Change, Held> {
+        let settings = self.release.as_ref().map_err(|problem| Held::Incompatible(vec![self.refusal(problem)]))?;
+        // One that is being uninstalled needs no values, and may need the settings to go.
+        let keeps_values =
+            stored.metadata.deletion_timestamp.is_some() || settings.compare(stored, &self.layout).is_current();
+        let release = if keeps_values { stored.clone() } else { self.recompute(stored)? };
+        Ok(settings.change(stored, release, adopted, &self.layout, now))
+    }
+}
+
 impl ReleaseSettings {
+    pub(crate) fn compare(&self, release: &Release, layout: &Layout) -> Comparison {
+        let (applied, declared) = (applied_settings(release, layout).map(|applied| applied.settings), &self.declared);
+        let has_chart = match &applied {
+            Some(applied) if applied.chart.is_some() || declared.chart.is_some() => applied.chart == declared.chart,
+            Some(applied) => applied.spec["chartRef"] == declared.spec["chartRef"],
+            None => release.spec.get("chartRef") == self.chart_source(),
+        };
+        Comparison { has_chart, has_values: applied.and_then(|applied| applied.values) == declared.values }
+    }
+
     /// The annotation on a definition by which an operator consents to a guarded change.
     pub fn consent_key(definitions_group: &str) -> String {
         format!("{definitions_group}/consent")
@@ -187,13 +235,19 @@ impl ReleaseSettings {
         self.record(release, layout, None);
     }
 
-    /// Gives these settings to a stored release. Only what differs from its applied settings, or else from `adopted`, is written:
-    /// what others have set on the release stays.
-    pub fn change(&self, stored: &Release, adopted: &Declared, layout: &Layout, now: Timestamp) -> Change {
+    /// `release` is `stored` with its new values.
+    fn change(
+        &self,
+        stored: &Release,
+        mut release: Release,
+        adopted: &Declared,
+        layout: &Layout,
+        now: Timestamp,
+    ) -> Change {
         let applied = applied_settings(stored, layout);
-        let mut release = stored.clone();
         let previous = applied.as_ref().map_or(adopted, |applied| &applied.settings);
         self.apply(previous, &mut release);
+        layout.name_values_secret(&mut release);
 
         let [before, after] = [stored, &release].map(|release| {
             let mut spec = release.spec.clone();
@@ -205,7 +259,7 @@ impl ReleaseSettings {
         };
         let (from, to) = (guarded(&before, previous.chart.as_ref()), guarded(&after, self.declared.chart.as_ref()));
         let guarded = from.into_iter().zip(to).filter_map(risky).collect();
-        let changes_spec = before != after;
+        let changes_spec = before != after || !stored.spec.has_same("values", &release.spec);
 
         let failing = stored.condition("Ready").is_some_and(|ready| ready.status == "False");
         let generation = stored.metadata.generation.unwrap_or_default() + 1;

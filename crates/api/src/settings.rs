@@ -19,7 +19,7 @@ pub const ANNOTATIONS: [&str; 3] = [INSTALL_TIMEOUT, UPGRADE_TIMEOUT, DISABLE_WA
 const REFUSED_IN_TEMPLATE: [(&str, &str); 6] = [
     ("releaseName", "all objects would share one Helm release"),
     ("storageNamespace", "objects of one name in different namespaces would share one Helm release"),
-    ("values", "the values are the object's spec; use valuesFrom"),
+    ("values", "the values come from the object's spec and release.values"),
     ("chart", "the chart comes from release.chart or release.chartRef"),
     ("chartRef", "the chart comes from release.chart or release.chartRef"),
     ("suspend", "Flux skips the uninstall of a suspended release"),
@@ -58,7 +58,7 @@ const TEMPLATE_FIELDS: [&str; 20] = [
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Declared {
-    /// Names the labels and the spec.
+    /// Names the labels, the spec and the values.
     pub digest: String,
     /// The chart behind the source in `spec`, if the server keeps that source.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -68,6 +68,17 @@ pub struct Declared {
     pub labels: BTreeMap<String, String>,
     /// A merge patch over the server's defaults.
     pub spec: Value,
+    /// Names the way in which the values are computed, if they are.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub values: Option<String>,
+}
+
+impl Declared {
+    /// These settings with other values, and the digest that follows.
+    pub(crate) fn with_values(self, values: Option<String>) -> Self {
+        let parts = [json!(self.labels), self.spec.clone()].into_iter().chain(values.as_deref().map(Value::from));
+        Self { digest: crate::digest(Value::from_iter(parts).to_string().as_bytes()), values, ..self }
+    }
 }
 
 /// The labels and spec fields that the server gives to a release.
@@ -85,8 +96,9 @@ impl ReleaseSettings {
         let labels = definition.spec.release.labels.clone();
         check_labels(&labels, layout).map_err(invalid)?;
         let patch = definition_layers(definition, flags).map_err(invalid)?.into_iter().fold(Value::Null, compose);
-        let digest = crate::digest(json!([labels, patch]).to_string().as_bytes());
-        let declared = Declared { digest, chart: definition.spec.release.chart.clone(), labels, spec: patch };
+        let declared =
+            Declared { chart: definition.spec.release.chart.clone(), labels, spec: patch, ..Declared::default() };
+        let declared = declared.with_values(definition.spec.release.values_digest());
 
         let mut spec = defaults(flags);
         if definition.spec.application.values_schema.is_some() {

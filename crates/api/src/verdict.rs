@@ -105,7 +105,7 @@ impl Kind {
         }
         // Not only what the write changes: one such value costs the chart all the others.
         errors.extend(spec.filter(|_| changes_spec).into_iter().flat_map(unreadable));
-        let schema_errors = self.schema.validate(object, old);
+        let schema_errors = self.validate_spec(object, old);
         if let Some(spec) = spec.filter(|spec| !spec.is_object() && schema_errors.is_empty()) {
             errors.push(FieldError::type_invalid("spec", spec, "must be an object: it is the chart's values"));
         }
@@ -115,6 +115,11 @@ impl Kind {
         let mut findings =
             spec.map(|spec| policy::check(&self.schema, &self.policies, spec, old_spec)).unwrap_or_default();
         errors.append(&mut findings.errors);
+        if errors.is_empty() {
+            let mut values = self.validate_values((spec, &new_meta), old_meta.as_ref().map(|meta| (old_spec, meta)));
+            errors = values.errors;
+            findings.warnings.append(&mut values.warnings);
+        }
 
         if !errors.is_empty() {
             return Err(ApiError::invalid(&self.resource, new_meta.name.as_deref().unwrap_or_default(), errors));

@@ -218,21 +218,22 @@ impl Checked {
             match Kind::compile(definition, settings).and_then(|kind| kind.problem().cloned().map_or(Ok(kind), Err)) {
                 Ok(kind) => kind,
                 Err(problem) => {
-                    match (problem.reason == Reason::InvalidSchema).then(|| Kind::compile_schema(application)) {
-                        Some(Err(diagnostic)) => self.diagnostic(Severity::Error, &diagnostic, application),
+                    match (problem.reason == Reason::InvalidSchema).then(|| Kind::schema_error(application)) {
+                        Some(Some(diagnostic)) => self.diagnostic(Severity::Error, &diagnostic, application),
                         _ => self.error(leading_field(&problem.message), &problem),
                     }
                     return None;
                 }
             };
-        let of_schema = kind.schema.warnings();
+        let of_schema =
+            Vec::from_iter([&kind.schema].into_iter().chain(kind.values.chart_schema()).flat_map(Schema::warnings));
         of_schema.iter().for_each(|warning| self.diagnostic(Severity::Warning, warning, application));
         for warning in kind.warnings.iter().filter(|text| of_schema.iter().all(|it| it.to_string() != **text)) {
             self.remark(Severity::Warning, leading_field(warning), warning);
         }
 
-        let is_helm = application.values_schema.is_some() || application.chart_values.is_some();
-        if is_open(&kind.schema) {
+        let is_helm = kind.schema.is_charts();
+        if is_open(&kind.schema) && definition.spec.release.merge_spec != Some(false) {
             let remedy = "declare additionalProperties there, or list what tenants may set in expose";
             let field = if is_helm { "spec.application.valuesSchema" } else { "spec.application.openAPISchema" };
             self.remark(
@@ -241,7 +242,7 @@ impl Checked {
                 format_args!("spec is open at the top, so undeclared keys reach the chart; {remedy}"),
             );
         }
-        if is_helm {
+        if is_helm && !kind.values.are_computed() {
             for error in kind.schema.validate(&json!({"metadata": {"name": "a"}}), None) {
                 let message = format!("the chart's defaults alone are refused, so each object must fix this: {error}");
                 self.remark(Severity::Warning, "spec.application.chartValues", message);

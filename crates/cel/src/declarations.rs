@@ -1,5 +1,6 @@
 //! The names that an expression may use.
 
+use crate::call::Function;
 use crate::library::authorizer;
 use crate::types::Type;
 
@@ -8,7 +9,9 @@ use crate::types::Type;
 pub struct Declarations {
     pub(crate) variables: Vec<(String, Type)>,
     pub(crate) lazy: Vec<(String, Type)>,
+    pub(crate) functions: Vec<Function>,
     pub(crate) mutation: bool,
+    pub(crate) extensions: bool,
 }
 
 impl Declarations {
@@ -33,6 +36,17 @@ impl Declarations {
     pub fn authorizer(self) -> Self {
         self.variable(authorizer::VARIABLE, Type::Opaque(authorizer::AUTHORIZER))
             .variable(authorizer::REQUEST_VARIABLE, Type::Opaque(authorizer::RESOURCE_CHECK))
+    }
+
+    /// Adds a function.
+    pub fn function(mut self, function: Function) -> Self {
+        self.functions.push(function);
+        self
+    }
+
+    /// Allows the functions that Kubernetes does not have: `urlEscape`.
+    pub fn extensions(self) -> Self {
+        Self { extensions: true, ..self }
     }
 
     /// Allows the `Object{..}` and `JSONPatch{..}` literals of a MutatingAdmissionPolicy.

@@ -1,6 +1,7 @@
 //! Why an expression does not compile or gives no value.
 
 use crate::access_check::AccessCheck;
+use crate::call::Call;
 
 /// An expression that is malformed or ill-typed, worded and laid out as cel-go does.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -38,6 +39,9 @@ pub enum EvalError {
     /// The expression asks the authorizer something new. Get the decision, bind it, and evaluate again.
     #[error("an authorization check has not been decided")]
     Undecided(Box<AccessCheck>),
+    /// The expression makes a new call to a declared function. Get the answer, bind it, and evaluate again.
+    #[error("a call has not been answered")]
+    Unanswered(Box<Call>),
 }
 
 impl EvalError {

@@ -1,4 +1,4 @@
-//! Kubernetes' CEL environment, for schema rules and admission.
+//! Kubernetes' CEL environment, for schema rules, admission and computed values.
 //!
 //! ```
 //! use apps_cel::{Bindings, Budget, Declarations, Program, Type};
@@ -31,6 +31,7 @@
 mod access_check;
 mod bindings;
 mod budget;
+mod call;
 mod check;
 mod declarations;
 mod error;
@@ -49,6 +50,7 @@ mod value;
 pub use access_check::{AccessCheck, Decision};
 pub use bindings::Bindings;
 pub use budget::Budget;
+pub use call::{Answer, Call, CallSite, Function};
 pub use declarations::Declarations;
 pub use error::{CompileError, EvalError};
 pub use library::format::{is_base64, is_uuid};

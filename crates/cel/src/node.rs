@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crate::call::Function;
 use crate::library::Overload;
 use crate::pattern::Pattern;
 
@@ -48,6 +49,12 @@ pub(crate) enum Node {
     Call {
         overloads: Vec<&'static Overload>,
         args: Vec<Node>,
+    },
+    /// A call to a function of the caller's. It is `optional` when one of its arguments is.
+    Declared {
+        function: Box<Function>,
+        args: Vec<Node>,
+        optional: bool,
     },
     List(Vec<Element>),
     Map(Vec<(Node, Element)>),

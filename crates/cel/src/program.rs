@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 
+use crate::call::CallSite;
 use crate::check::Checker;
 use crate::declarations::Declarations;
 use crate::error::{CompileError, Result};
@@ -17,6 +18,7 @@ pub struct Program {
     pub(crate) depth: usize,
     result: Type,
     used: Vec<String>,
+    calls: Vec<CallSite>,
     patterns_size: usize,
 }
 
@@ -26,7 +28,8 @@ impl Program {
         parse::with_tree(expression, |tree, positions| {
             let mut checker = Checker::new(declarations, positions);
             let (root, result) = checker.check(tree)?;
-            Ok(Self { root, result, depth: checker.deepest, used: checker.used, patterns_size: checker.patterns_size })
+            let Checker { deepest: depth, used, calls, patterns_size, .. } = checker;
+            Ok(Self { root, result, depth, used, calls, patterns_size })
         })
     }
 
@@ -38,6 +41,11 @@ impl Program {
     /// Roughly how many states its constant regexes have, for callers that budget many expressions.
     pub fn patterns_size(&self) -> usize {
         self.patterns_size
+    }
+
+    /// Where it calls declared functions.
+    pub fn calls(&self) -> &[CallSite] {
+        &self.calls
     }
 
     /// Whether the expression mentions a variable. One that mentions `oldSelf` is a transition rule.

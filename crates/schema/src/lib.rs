@@ -8,6 +8,7 @@
 
 mod chart;
 mod compile;
+mod computed;
 mod defaults;
 mod diagnostic;
 pub mod document;
@@ -31,6 +32,7 @@ mod source;
 mod suggest;
 mod walk;
 
+pub use computed::UNKNOWN_TEXT;
 pub use diagnostic::{Diagnostic, Part, Position, SchemaError, SchemaWarning};
 pub use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::ValidationRule;
 pub use path::Path;

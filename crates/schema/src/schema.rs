@@ -9,6 +9,7 @@ use crate::chart::{Merged, Object};
 use crate::diagnostic::{SchemaError, SchemaWarning};
 use crate::extensions::Extensions;
 use crate::field::{Field, SPEC};
+use crate::keywords::Scope;
 use crate::limits::{self, Steps};
 use crate::node::{Node, NodeId};
 use crate::path::Path;
@@ -37,7 +38,7 @@ pub struct Schema {
 impl Schema {
     /// Compiles a definition's schema. No `$ref` is fetched.
     pub fn compile(source: &Source) -> Result<Self, SchemaError> {
-        compile::compile(source)
+        compile::compile(source, false).map(|(schema, _)| schema)
     }
 
     /// The schema of a kind that has none: `spec` is any object.
@@ -64,12 +65,16 @@ impl Schema {
     ///
     /// An object without `spec` is judged as one that sent an empty one: the chart is installed either way.
     pub fn validate(&self, object: &Value, old: Option<&Value>) -> Vec<FieldError> {
+        self.validate_with(Scope::All, object, old)
+    }
+
+    pub(crate) fn validate_with(&self, scope: Scope, object: &Value, old: Option<&Value>) -> Vec<FieldError> {
         let empty = Value::Object(Object::new());
         let (spec, old_spec) = (self.spec_of(object), old.map(|old| self.spec_of(old)));
         let (spec, old_spec) = (&*spec, old_spec.as_deref());
 
         let baseline = old_spec.or(self.chart_is_valid.then_some(&empty));
-        let mut errors = keywords::check(self, self.merged(spec), baseline.map(|spec| self.merged(spec)));
+        let mut errors = keywords::check(self, scope, self.merged(spec), baseline.map(|spec| self.merged(spec)));
         Extensions { fields: &self.fields, errors: &mut errors }.check(SPEC, spec, old_spec, &Path::Spec);
         errors.truncate(limits::CAUSES);
         self.check_rules((object, spec), old.zip(old_spec), &mut errors);

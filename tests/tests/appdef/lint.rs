@@ -43,7 +43,11 @@ fn errors_point_at_the_line_and_column_in_the_file() {
         ("    plural: apps\n", "", "stdin:6:3: error: app: spec.application.plural: Required value"),
         ("kind: OCIRepository", "kind: Git", "stdin:16:16: error: app: spec.release.chartRef.kind"),
         ("  release:", "    expose: [.size, size]\n  release:", "stdin:15:21: error: app: expose[1]"),
-        ("  release:", "    valuesSchema: '{}'\n  release:", "not both"),
+        (
+            "  release:",
+            "  release:\n    values: {a: {b: '${spec.sise}'}}",
+            "stdin:16:18: error: app: spec.release.values.a.b: ${spec.sise} does not compile",
+        ),
         (
             "  release:",
             "  release:\n    template: {releaseName: a}",

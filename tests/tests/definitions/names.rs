@@ -16,7 +16,6 @@ fn the_crd_itself_checks_names_immutability_and_one_dialect() {
         (json!({"release": {"prefix": null}}), "prefix is immutable"),
         (json!({"application": {"singular": "Not/AName"}}), "spec.application.singular"),
         (json!({"application": {"shortNames": ["a b"]}}), "spec.application.shortNames[0]"),
-        (json!({"application": {"valuesSchema": "{}"}}), "not both"),
         (json!({"application": {"scale": {"specReplicasPath": ".status.n"}}}), "specReplicasPath"),
         (json!({"policies": {"scheduling-syntax": "Maybe"}}), "Unsupported value"),
     ] {

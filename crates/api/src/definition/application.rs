@@ -10,12 +10,6 @@ const NAME: &str = "^[a-z]([-a-z0-9]*[a-z0-9])?$";
 /// The names and the schema of a kind.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-#[schemars(extend("x-kubernetes-validations" = [
-    {
-        "rule": "!has(self.openAPISchema) || self.openAPISchema == '' || !(has(self.valuesSchema) || has(self.chartValues))",
-        "message": "set either openAPISchema, or valuesSchema with chartValues, not both",
-    },
-]))]
 pub struct ApplicationSpec {
     /// The kind, such as Redis. Immutable.
     #[schemars(length(max = 59), regex(pattern = "^[A-Za-z]([-A-Za-z0-9]*[A-Za-z0-9])?$"))]
@@ -40,10 +34,10 @@ pub struct ApplicationSpec {
     /// The schema of spec as text, under the rules of a CRD.
     #[serde(default, rename = "openAPISchema", skip_serializing_if = "Option::is_none")]
     pub open_api_schema: Option<String>,
-    /// A chart's values.schema.json as text, under Helm's rules.
+    /// A chart's values.schema.json as text, under Helm's rules. Beside an openAPISchema it judges the computed values.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub values_schema: Option<String>,
-    /// The chart's values.yaml as text. valuesSchema judges spec merged over it.
+    /// The chart's values.yaml as text. valuesSchema judges the values merged over it. It installs nothing.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub chart_values: Option<String>,
     /// The only paths that tenants may set, such as .auth.database. Empty means all.
@@ -64,6 +58,11 @@ pub struct ApplicationSpec {
 }
 
 impl ApplicationSpec {
+    /// Whether spec has a schema of its own, and not the chart's.
+    pub fn has_own_api(&self) -> bool {
+        self.open_api_schema.as_ref().is_some_and(|text| !text.trim().is_empty())
+    }
+
     /// The singular name, given or derived.
     pub fn singular(&self) -> String {
         self.singular.clone().filter(|name| !name.is_empty()).unwrap_or_else(|| self.kind.to_lowercase())

@@ -45,6 +45,9 @@ pub struct DefinitionSpec {
     pub application: ApplicationSpec,
     /// The HelmRelease that stores each object.
     pub release: ReleaseSpec,
+    /// What an application tells those who use it, by name. Strings hold CEL in ${...}.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub outputs: BTreeMap<String, String>,
     /// Levels of the built-in policies by name, over the server's posture.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub policies: BTreeMap<String, Level>,

@@ -24,6 +24,13 @@ pub struct ReleaseSpec {
     /// Instead of chart: a Flux source that you keep.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub chart_ref: Option<ChartRef>,
+    /// Values for the chart, merged over spec. Strings hold CEL in ${...}.
+    #[serde(default, skip_serializing_if = "Map::is_empty")]
+    #[schemars(schema_with = "super::open_object")]
+    pub values: Map<String, Value>,
+    /// Whether the chart gets the object's spec as well as values. The default is true.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub merge_spec: Option<bool>,
     /// Labels for the release, such as Flux's shard key.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub labels: BTreeMap<String, String>,

@@ -39,7 +39,7 @@ pub struct RolloutCounts {
     pub updated: i64,
     /// Releases that will get them.
     pub pending: i64,
-    /// Releases that get them only with the operator's consent.
+    /// Releases that get them only with the operator's consent, or whose objects cannot take the values.
     pub held: i64,
     /// Updated releases that have failed on the new settings.
     pub failed: i64,
@@ -64,7 +64,7 @@ pub enum Reason {
     NameConflict,
     /// The schema, a hint, a rule or an exposed path does not compile.
     InvalidSchema,
-    /// A printer column, the scale path or a policy is wrong.
+    /// A printer column, the scale path, a policy or an output is wrong.
     InvalidApplication,
     /// The release settings are wrong.
     InvalidRelease,

@@ -5,7 +5,7 @@ mod affinity;
 mod place;
 mod scheduling;
 mod selectors;
-mod templates;
+pub(crate) mod templates;
 mod tolerations;
 
 use std::collections::BTreeMap;
@@ -80,6 +80,11 @@ impl Findings {
     /// No more errors would be shown.
     fn is_full(&self) -> bool {
         self.errors.len() >= MAX_CAUSES
+    }
+
+    /// Takes findings of `templated-values` that were made elsewhere.
+    pub(crate) fn add_templates(&mut self, policies: &Policies, found: Vec<FieldError>) {
+        self.add(TEMPLATES, policies.templates, found);
     }
 
     fn add(&mut self, policy: &str, level: Level, found: Vec<FieldError>) {

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::is_untouched;
 
-const OPENING: &str = "{{";
+pub(crate) const OPENING: &str = "{{";
 
 /// Whether there is a template in any key or string.
 pub(super) fn is_in(value: &Value) -> bool {

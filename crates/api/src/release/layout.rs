@@ -24,6 +24,13 @@ pub struct Layout {
     pub(crate) overflow: String,
     pub(crate) suspended_by: String,
     pub(crate) applied_settings: String,
+    pub(crate) spec: String,
+    pub(crate) generation_offset: String,
+    pub(crate) references: String,
+    pub(crate) allowed_sources: String,
+    pub(crate) outputs: String,
+    /// How the name of every values Secret starts. The chart's guard keeps such names to the server.
+    pub values_secret_prefix: String,
     /// On the object, not on the release: the tenant's pause.
     pub(crate) suspend_request: String,
     /// On the object, not on the release: the tenant's wish for a reconcile.
@@ -49,6 +56,12 @@ impl Layout {
             overflow: key("overflow"),
             suspended_by: key("suspended-by"),
             applied_settings: key("release-settings"),
+            spec: key("spec"),
+            generation_offset: key("generation-offset"),
+            references: key("references"),
+            allowed_sources: key("allowed-sources"),
+            outputs: key("outputs"),
+            values_secret_prefix: format!("{group}.values."),
             suspend_request: key("suspend"),
             reconcile_request: key("reconcile-requested-at"),
         }

@@ -39,11 +39,17 @@ impl Layout {
 
     /// How many bytes of the object's metadata the release holds in compressed form.
     pub fn unpacked_size(&self, release: &ReleaseMeta) -> usize {
-        [&self.managed_fields, &self.overflow]
+        [&self.managed_fields, &self.overflow, &self.spec]
             .iter()
             .filter_map(|key| release.annotations.get(*key))
             .map(|text| unpacked_size(text))
             .sum()
+    }
+
+    /// As much of the object's metadata as expressions see.
+    pub(crate) fn read_identity(&self, release: &Release, name: &str) -> ObjectMeta {
+        let (name, namespace) = (Some(name.to_owned()), Some(release.metadata.namespace.clone()));
+        ObjectMeta { name, namespace, labels: Some(self.labels(release)), ..ObjectMeta::default() }
     }
 
     /// The metadata that the tenant sees. An annotation of ours that someone damaged reads as absent, so that the

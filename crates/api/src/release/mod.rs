@@ -4,7 +4,7 @@ mod fields;
 mod helm;
 mod layout;
 mod metadata;
-mod packed;
+pub(crate) mod packed;
 mod readable;
 mod redact;
 mod suspend;
@@ -134,6 +134,12 @@ impl Fields {
     /// A field, if it is there and has this type.
     pub fn get<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
         serde_json::from_str(self.0.get(name)?.get()).ok()
+    }
+
+    /// Whether a field has the same value in `other`, however its JSON is written.
+    pub(crate) fn has_same(&self, name: &str, other: &Self) -> bool {
+        let text = |fields: &Self| fields.0.get(name).map(|raw| raw.get().to_owned());
+        text(self) == text(other) || self.get::<Value>(name) == other.get(name)
     }
 
     /// Sets a field. Null removes it.

@@ -47,10 +47,16 @@ impl Layout {
         release.metadata.annotations.remove(&self.suspended_by);
     }
 
+    /// Whether the change from `old` to `new` asks for a reconcile.
+    pub(crate) fn requests_reconcile(&self, old: &ObjectMeta, new: &ObjectMeta) -> bool {
+        let [old, new] = [old, new].map(|meta| annotation(meta, &self.reconcile_request));
+        new.is_some() && new != old
+    }
+
     /// Acts on the requests that changed between `old` and `new`. Returns a warning when one has no effect.
     pub(crate) fn write_requests(&self, release: &mut Release, old: &ObjectMeta, new: &ObjectMeta) -> Option<String> {
-        let requested = annotation(new, &self.reconcile_request);
-        if requested.is_some() && requested != annotation(old, &self.reconcile_request) {
+        if self.requests_reconcile(old, new) {
+            let requested = annotation(new, &self.reconcile_request);
             set(&mut release.metadata.annotations, FLUX_RECONCILE_REQUEST, requested.map(str::to_owned));
         }
 

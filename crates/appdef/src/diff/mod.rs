@@ -7,6 +7,7 @@ use anyhow::Result;
 use apps_api::definition::Claims;
 use apps_api::rollout::{Baseline, RolloutState};
 use apps_api::settings::ReleaseSettings;
+use apps_api::values::Reference;
 use apps_api::{Application, ApplicationDefinition, Kind, Release, Settings, release};
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -115,8 +116,7 @@ impl<'a> Comparison<'a> {
         let found = terminal::progress(format_args!("Reading {}", resource.plural), |spinner| {
             cluster.list(&path, &selector, |release: Release| {
                 if self.new.owns(&release) {
-                    self.judge_object(&release);
-                    self.judge_release(&release);
+                    self.judge(&release);
                     spinner.set_message(format!("Checked {} {}", self.report.releases.total, resource.plural));
                 }
             })
@@ -133,35 +133,49 @@ impl<'a> Comparison<'a> {
         Ok(self.report)
     }
 
-    fn judge_object(&mut self, release: &Release) {
-        let object = self.new.read(release);
-        let mut errors = faults(self.new, &object);
-        let mut changes = Vec::new();
+    fn judge(&mut self, release: &Release) {
+        let (object, mut affected) = (self.new.read(release), Affected::default());
+        affected.errors = faults(self.new, &object);
         if let Some(old) = &self.old {
             let before = old.read(release);
-            changes = changes::between("spec", before.spec.as_ref(), object.spec.as_ref());
-            if !errors.is_empty() {
+            affected.changes = changes::between("spec", before.spec.as_ref(), object.spec.as_ref());
+            if !affected.errors.is_empty() {
                 // A kind with a problem refuses every spec, which says nothing of the object.
                 let known = if old.problem().is_none() { faults(old, &before) } else { Vec::new() };
-                errors.retain(|error| !known.contains(error));
-                self.report.already_invalid += usize::from(errors.is_empty());
+                affected.errors.retain(|error| !known.contains(error));
+                self.report.already_invalid += usize::from(affected.errors.is_empty());
             }
         }
-        if !errors.is_empty() || !changes.is_empty() {
+        self.judge_release(release, &mut affected);
+        if !affected.errors.is_empty() || !affected.changes.is_empty() {
             let (namespace, name) = (release.metadata.namespace.clone(), object.metadata.name.unwrap_or_default());
-            self.report.objects.push(Affected { namespace, name, errors, changes });
+            self.report.objects.push(Affected { namespace, name, ..affected });
         }
     }
 
-    fn judge_release(&mut self, release: &Release) {
-        let (state, counts) = (RolloutState::of(release, &self.new.layout), &mut self.report.releases);
+    fn judge_release(&mut self, release: &Release, affected: &mut Affected) {
+        let (layout, counts) = (&self.new.layout, &mut self.report.releases);
+        let state = RolloutState::of(release, layout);
         counts.total += 1;
         counts.left_alone += usize::from(state == RolloutState::LeftAlone);
-        if state.is_stale(&self.baseline) {
-            let change = self.settings.change(release, &self.baseline.adopted, &self.new.layout, Timestamp::now());
-            counts.reinstalled += usize::from(!change.guarded.is_empty());
-            counts.upgraded += usize::from(change.guarded.is_empty() && change.changes_spec);
-            self.report.held_for.extend(change.guarded);
+        if !state.is_stale(&self.baseline) {
+            return;
+        }
+        match self.new.change(release, &self.baseline.adopted, Timestamp::now()) {
+            Ok(change) => {
+                counts.reinstalled += usize::from(!change.guarded.is_empty());
+                counts.upgraded += usize::from(change.guarded.is_empty() && change.changes_spec);
+                self.report.held_for.extend(change.guarded);
+                let describe = |reference: &Reference| format!("<{} of {}>", reference.key, reference.source);
+                let [old, new] = [release, &change.release].map(|release| layout.values_with(release, describe));
+                affected.changes.extend(changes::between("values", Some(&old), Some(&new)));
+            }
+            Err(held) => {
+                (counts.held, affected.held) = (counts.held + 1, true);
+                let faults = held.faults().iter().map(ToString::to_string);
+                let unknown = Vec::from_iter(faults.filter(|fault| !affected.errors.contains(fault)));
+                affected.errors.extend(unknown);
+            }
         }
     }
 }

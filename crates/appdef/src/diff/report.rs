@@ -28,11 +28,14 @@ pub struct Report {
     pub consent: Option<String>,
 }
 
-/// An object that would become invalid, or read differently.
-#[derive(Debug, Serialize)]
+/// An object that would become invalid, or read differently, or get other values.
+#[derive(Debug, Default, Serialize)]
 pub struct Affected {
     pub namespace: String,
     pub name: String,
+    /// Whether the errors keep the new values and settings from its release.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub held: bool,
     pub errors: Vec<String>,
     pub changes: Vec<Change>,
 }
@@ -44,8 +47,15 @@ pub struct Releases {
     pub upgraded: usize,
     /// Held until the operator consents.
     pub reinstalled: usize,
+    /// Those whose objects cannot take the new values.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub held: usize,
     /// Managed by another Helm release.
     pub left_alone: usize,
+}
+
+fn is_zero(count: &usize) -> bool {
+    *count == 0
 }
 
 impl Report {
@@ -58,14 +68,23 @@ impl Report {
         };
         let mut lines = vec![format!("applicationdefinition/{}: {state}", self.definition)];
         lines.extend(self.changes.iter().map(|change| format!("  {}", change_text(change))));
+        if self.changes.iter().any(|change| change.field.starts_with("spec.application.chartValues")) {
+            let what =
+                "chartValues is a copy of the chart's defaults to validate with, and editing it installs nothing";
+            lines.push(format!("{YELLOW}note:{YELLOW:#} {what}. To set a value for every object, use release.values"));
+        }
         for object in &self.objects {
-            let (style, fate) = if object.errors.is_empty() { (YELLOW, "change") } else { (RED, "become invalid") };
+            let (style, fate) = match (object.held, object.errors.is_empty()) {
+                (true, _) => (RED, "be held"),
+                (_, false) => (RED, "become invalid"),
+                (_, true) => (YELLOW, "change"),
+            };
             lines.push(format!("{style}{}/{} would {fate}{style:#}", object.namespace, object.name));
             let details = object.errors.iter().map(inert).chain(object.changes.iter().map(change_text));
             lines.extend(details.map(|detail| format!("    {detail}")));
         }
 
-        let Releases { total, upgraded, reinstalled, left_alone } = self.releases;
+        let Releases { total, upgraded, reinstalled, held, left_alone } = self.releases;
         let invalid = self.objects.iter().filter(|object| !object.errors.is_empty()).count();
         let changed = self.objects.len() - invalid;
         let also = |number, what| if number > 0 { format!(", {number} {what}") } else { String::new() };
@@ -75,8 +94,9 @@ impl Report {
             count(total, "object")
         ));
         lines.push(format!(
-            "{}: {upgraded} would be upgraded, {reinstalled} could be reinstalled{left_alone}",
-            count(total, "release")
+            "{}: {upgraded} would be upgraded, {reinstalled} could be reinstalled{}{left_alone}",
+            count(total, "release"),
+            also(held, "would be held")
         ));
         if let Some(consent) = &self.consent {
             let fields = self.held_for.iter().map(String::as_str).collect::<Vec<_>>().join(" and ");

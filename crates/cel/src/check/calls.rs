@@ -63,6 +63,10 @@ impl Checker<'_> {
         let mut args =
             target.into_iter().chain(&call.args).map(|arg| self.check(arg)).collect::<Result<Vec<_>, _>>()?;
         self.mixed_literals = outer;
+        let declarations = self.declarations;
+        if let Some(function) = declarations.functions.iter().find(|it| it.name == name && target.is_none()) {
+            return self.declared_call(id, function, args);
+        }
         if let Some(literal) = call.args.first() {
             self.constant_arguments(literal.id, name, &mut args)?;
         }
@@ -97,7 +101,7 @@ impl Checker<'_> {
     }
 
     pub(super) fn resolve(&self, id: u64, name: &str, member: bool, args: Vec<(Node, Type)>) -> Checked {
-        if library::overloads(name).next().is_none() {
+        if library::overloads(name).next().is_none() || (library::is_extension(name) && !self.declarations.extensions) {
             return Err(self.undeclared(id, name));
         }
         let (args, types): (Vec<_>, Vec<_>) = args.into_iter().unzip();

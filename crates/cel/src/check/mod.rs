@@ -1,12 +1,14 @@
 //! The type checker. It turns a syntax tree into a [`Node`] tree.
 
 mod calls;
+mod declared;
 mod literals;
 mod macros;
 
 use cel::IdedExpr;
 use cel::common::ast::{Expr, SourceInfo};
 
+use crate::call::CallSite;
 use crate::declarations::Declarations;
 use crate::error::CompileError;
 use crate::escape::unescape;
@@ -29,6 +31,7 @@ pub(crate) struct Checker<'a> {
     pub(crate) patterns_size: usize,
     pub deepest: usize,
     pub used: Vec<String>,
+    pub calls: Vec<CallSite>,
 }
 
 /// `a.b.c`, when the expression is nothing but that.
@@ -42,8 +45,18 @@ fn dotted_name(expr: &IdedExpr) -> Option<String> {
 
 impl<'a> Checker<'a> {
     pub fn new(declarations: &'a Declarations, positions: &'a SourceInfo) -> Self {
-        let (locals, used) = (Vec::new(), Vec::new());
-        Self { declarations, positions, locals, depth: 0, mixed_literals: false, patterns_size: 0, deepest: 0, used }
+        let (locals, used, calls) = (Vec::new(), Vec::new(), Vec::new());
+        Self {
+            declarations,
+            positions,
+            locals,
+            depth: 0,
+            mixed_literals: false,
+            patterns_size: 0,
+            deepest: 0,
+            used,
+            calls,
+        }
     }
 
     fn error(&self, id: u64, message: &str) -> CompileError {

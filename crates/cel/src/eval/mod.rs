@@ -1,6 +1,7 @@
 //! The interpreter.
 
 mod access;
+mod declared;
 mod loops;
 
 use std::collections::BTreeMap;
@@ -101,6 +102,7 @@ impl<'a> Evaluator<'a, '_> {
             Node::Or { unwrap, terms } => self.or(*unwrap, terms),
             Node::OptionalMap { wrap, terms } => self.optional_map(*wrap, terms),
             Node::Call { overloads, args } => self.call(overloads, args),
+            Node::Declared { function, args, optional } => self.declared(function, args, *optional),
             Node::List(elements) => self.list(elements),
             Node::Map(members) => self.map(members),
             Node::Loop(comprehension) => self.comprehension(comprehension),

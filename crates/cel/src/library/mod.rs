@@ -60,6 +60,11 @@ static OVERLOADS: LazyLock<Vec<Overload>> = LazyLock::new(|| {
     rows(operators::TABLE, true).chain(libraries.into_iter().flat_map(|table| rows(table, false))).collect()
 });
 
+/// Whether Kubernetes lacks the function, so that a rule or a policy may not use it.
+pub(crate) fn is_extension(name: &str) -> bool {
+    name == "urlEscape"
+}
+
 pub(crate) fn overloads(name: &str) -> impl Iterator<Item = &'static Overload> {
     OVERLOADS.iter().filter(move |overload| overload.signature.name == name)
 }

@@ -3,13 +3,22 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
 use super::table::Table;
 use crate::budget::Budget;
 use crate::error::{EvalError, Result, failed};
 use crate::url::{Url, decode, escaped_path, split_port};
 use crate::value::{Key, Map, Opaque, Val};
 
+/// All but RFC 3986's unreserved characters, so the result fits any part of a URL.
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+
 pub(super) const TABLE: Table = &[
+    ("urlEscape string -> string", |a, budget| {
+        budget.scan(2 * a[0].weight())?;
+        Ok(Val::text(utf8_percent_encode(a[0].str()?, RESERVED).to_string()))
+    }),
     ("url string -> URL", |a, _| {
         let text = a[0].str()?;
         // Only the second reading knows about fragments.

@@ -10,6 +10,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::access_check::Step;
+use crate::call::Call;
 use crate::error::{EvalError, Result};
 use crate::pattern::Pattern;
 use crate::types::{ListType, Type};
@@ -48,6 +49,8 @@ pub enum Opaque<'a> {
     Semver(semver::Version),
     Format(&'static str),
     Authorizer(Box<Step<'a>>),
+    /// With the name of its type.
+    Call(&'static str, Call),
 }
 
 #[derive(Clone, Debug)]
@@ -97,6 +100,16 @@ impl<'a> Val<'a> {
         if let Self::String(text) = self { Some(text) } else { None }
     }
 
+    /// The call, if the value is that of a declared function with an opaque result.
+    pub fn as_call(&self) -> Option<&Call> {
+        if let Some(Opaque::Call(_, call)) = self.opaque() { Some(call) } else { None }
+    }
+
+    /// The value without any optionals around it, unless one of them is none.
+    pub fn present(&self) -> Option<&Self> {
+        if let Self::Optional(inner) = self { inner.as_ref()?.present() } else { Some(self) }
+    }
+
     /// The name of the value's type, as `type(..)` gives it.
     pub fn type_name(&self) -> &'static str {
         match self {
@@ -121,6 +134,7 @@ impl<'a> Val<'a> {
                 Opaque::Semver(_) => "kubernetes.Semver",
                 Opaque::Format(_) => "kubernetes.NamedFormat",
                 Opaque::Authorizer(step) => step.type_name,
+                Opaque::Call(name, _) => name,
             },
         }
     }

@@ -11,8 +11,10 @@ mod places;
 mod rules;
 mod text;
 
+use apps_cel::Type;
 use serde_json::Value;
 
+use self::cel_types::CelTypes;
 pub(crate) use self::fields::View;
 use self::graph::Graph;
 pub(crate) use self::keywords::NUMBER_FORMATS;
@@ -22,13 +24,14 @@ use crate::chart::{self, Object};
 use crate::diagnostic::{Part, SchemaError};
 use crate::field::{DefaultValue, SPEC};
 use crate::json::Types;
-use crate::keywords::Checker;
+use crate::keywords::{Checker, Scope};
 use crate::limits::{self, Steps};
 use crate::reference::{Draft, Resolver};
 use crate::source::{Dialect, Source};
 use crate::{Schema, defaults, prune, publish};
 
-pub(crate) fn compile(source: &Source) -> Result<Schema, SchemaError> {
+/// With `typed`, also gives the type of `spec` for expressions that compute values.
+pub(crate) fn compile(source: &Source, typed: bool) -> Result<(Schema, Option<Type>), SchemaError> {
     let (dialect, part, text) = choose(source)?;
     let chart = present(source.chart_values).map(chart::parse).transpose()?.unwrap_or_default();
     let document = text::parse(text, part)?;
@@ -57,6 +60,8 @@ pub(crate) fn compile(source: &Source) -> Result<Schema, SchemaError> {
     fields::spread_work(&mut fields);
 
     let views: Vec<_> = places.iter().map(|place| graph.view(&place.members)).collect();
+    // Without formats: a date or a duration is to reach the chart as the tenant wrote it.
+    let spec_type = typed.then(|| CelTypes::new(&views, &fields, false, &chart).of(SPEC));
     let (published, simplifications) = publish::simplify(&views, &fields, dialect, &chart);
     for (at, message) in simplifications {
         graph.reporter.warn(at, message);
@@ -79,9 +84,9 @@ pub(crate) fn compile(source: &Source) -> Result<Schema, SchemaError> {
     check_defaults(&schema, &places, &mut graph)?;
     let empty = Value::Object(Object::new());
     schema.chart_is_valid =
-        dialect == Dialect::Helm && crate::keywords::check(&schema, schema.merged(&empty), None).is_empty();
+        dialect == Dialect::Helm && crate::keywords::check(&schema, Scope::All, schema.merged(&empty), None).is_empty();
     schema.warnings = graph.reporter.into_warnings();
-    Ok(schema)
+    Ok((schema, spec_type))
 }
 
 fn present(text: Option<&str>) -> Option<&str> {

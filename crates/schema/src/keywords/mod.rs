@@ -17,6 +17,7 @@ use self::fault::Fault;
 pub(crate) use self::fault::NO_PATH;
 use crate::Schema;
 use crate::chart::Merged;
+use crate::computed::UNKNOWN_TEXT;
 use crate::field::{Field, SPEC};
 use crate::json::{Types, same};
 use crate::limits::{self, Steps};
@@ -27,9 +28,19 @@ use crate::source::Dialect;
 /// Steps charged for wording one error.
 const MESSAGE_STEPS: usize = 50;
 
+/// Which faults count.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Scope {
+    All,
+    /// Only values of the wrong type that the tenant set. The rest can depend on values that are yet to be computed.
+    Types,
+    /// All, but [`UNKNOWN_TEXT`] passes for any string.
+    Computed,
+}
+
 /// The faults of `spec` in what differs from `old`.
-pub(crate) fn check(schema: &Schema, spec: Merged, old: Option<Merged>) -> Vec<FieldError> {
-    let mut checker = Checker::new(schema, limits::VALIDATION_STEPS);
+pub(crate) fn check(schema: &Schema, scope: Scope, spec: Merged, old: Option<Merged>) -> Vec<FieldError> {
+    let mut checker = Checker { scope, ..Checker::new(schema, limits::VALIDATION_STEPS) };
     checker.descend(schema.root, At { value: spec, old, field: Some(&schema.fields[SPEC]), path: &Path::Spec });
     checker.finish()
 }
@@ -37,6 +48,7 @@ pub(crate) fn check(schema: &Schema, spec: Merged, old: Option<Merged>) -> Vec<F
 /// Checks many values within one budget.
 pub(crate) struct Checker<'a> {
     schema: &'a Schema,
+    scope: Scope,
     steps: Steps,
     depth: usize,
     /// How often a remote schema was taken to hold.
@@ -88,7 +100,7 @@ impl Evaluated {
 
 impl<'s> Checker<'s> {
     pub(crate) fn new(schema: &'s Schema, steps: usize) -> Self {
-        Self { schema, steps: Steps::new(steps), depth: 0, guesses: 0, outcome: Outcome::default() }
+        Self { schema, scope: Scope::All, steps: Steps::new(steps), depth: 0, guesses: 0, outcome: Outcome::default() }
     }
 
     /// The first fault of a value that stands alone, such as a default.
@@ -117,6 +129,10 @@ impl<'s> Checker<'s> {
     }
 
     fn report(&mut self, at: At, fault: Fault) {
+        let is_tenants_type = matches!(fault, Fault::Type(_)) && !at.value.from_chart;
+        if self.scope == Scope::Types && !self.outcome.quiet && !is_tenants_type {
+            return;
+        }
         let mismatch = matches!(fault, Fault::Enum(allowed) if allowed.len() == 1);
         self.outcome.mismatches += usize::from(mismatch);
         if !self.outcome.quiet && !self.done() {
@@ -190,6 +206,7 @@ impl<'s> Checker<'s> {
             self.branches(branches, at, evaluated);
         }
         match value {
+            Value::String(text) if self.scope == Scope::Computed && text == UNKNOWN_TEXT => return,
             Value::String(text) => self.string(node, text, at),
             Value::Number(number) => self.number(node, number, at),
             Value::Array(items) => self.array(node, items, at, evaluated),

@@ -130,10 +130,8 @@ impl Rollouts {
 
     /// Returns whether Flux now has an upgrade to do. A release that has changed is left to the next survey.
     async fn update(&self, Target { kind, baseline, .. }: &Target, version: &Version) -> Result<bool, HostError> {
-        let (Ok(settings), Ok(body)) = (&kind.release, self.server.store.load(kind, version).await) else {
-            return Ok(false);
-        };
-        let change = settings.change(&body.release(), &baseline.adopted, &kind.layout, Timestamp::now());
+        let Ok(body) = self.server.store.load(kind, version).await else { return Ok(false) };
+        let Ok(change) = kind.change(&body.release(), &baseline.adopted, Timestamp::now()) else { return Ok(false) };
         let Some(release) = self.server.store.replace(change.release).await? else { return Ok(false) };
         self.server.metrics.rollout_updates.inc();
         Ok(

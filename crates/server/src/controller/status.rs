@@ -181,7 +181,8 @@ fn describe(marks: &Marks, name: &str, settings: &ReleaseSettings, progress: &Pr
             ("Halted", format!("{what}. Fix or revert the change, or go on with: {command}"))
         }
         (_, Some((release, why))) => ("Refused", format!("the host refuses the update of {release}: {why}")),
-        _ if held > 0 => {
+        _ if !progress.held_for.is_empty() => {
+            let held = held - progress.incompatible.as_ref().map_or(0, |(count, ..)| *count);
             let fields = Vec::from_iter(progress.held_for.iter().cloned()).join(", ");
             let command = annotate(&marks.consent, settings.consent_token());
             let risk =
@@ -192,6 +193,12 @@ fn describe(marks: &Marks, name: &str, settings: &ReleaseSettings, progress: &Pr
             ("Progressing", format!("{pending} releases wait until the new chart can be had"))
         }
         _ if pending > 0 => ("Progressing", format!("{pending} releases have yet to get the new settings")),
-        _ => ("Complete", "every release has the definition's settings".to_owned()),
+        _ => match &progress.incompatible {
+            Some((count, release, why)) => {
+                let what = format!("{count} releases are held, as their objects cannot take the new values");
+                ("Incompatible", format!("{what}; kubectl appdef diff lists them. Among them {release}: {why}"))
+            }
+            None => ("Complete", "every release has the definition's settings".to_owned()),
+        },
     }
 }

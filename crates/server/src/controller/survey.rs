@@ -33,6 +33,8 @@ pub struct Progress {
     pub counts: RolloutCounts,
     /// The guarded fields that held releases would have changed.
     pub held_for: BTreeSet<String>,
+    /// How many of the held releases have an object that cannot take the values, and the first of them with its reason.
+    pub incompatible: Option<(i64, Key, String)>,
     /// One of the failed releases, when there are more of them than the definition tolerates.
     pub halted_by: Option<Key>,
     /// A release that the host would not update, and its reason.
@@ -52,8 +54,8 @@ pub struct ChartUses {
     pub failed: Option<(Key, Box<str>)>,
 }
 
-/// The guarded fields that the change would touch, for a release at a revision.
-type Guarded = HashMap<Key, (u64, Vec<String>)>;
+/// The guarded fields that the change would touch, or why it cannot be made, for a release at a revision.
+type Guarded = HashMap<Key, (u64, Result<Vec<String>, String>)>;
 
 #[derive(Default)]
 pub struct Memory {
@@ -70,7 +72,7 @@ impl Progress {
 
 impl Memory {
     pub async fn survey(&mut self, store: &Store, rollout: &Rollout<'_>) -> Progress {
-        let Rollout { kind, settings, baseline, .. } = rollout;
+        let Rollout { kind, baseline, .. } = rollout;
         let (revision, objects) = store.cache.latest(&kind.resource.kind);
         let mut known = std::mem::take(&mut self.guarded);
         if std::mem::replace(&mut self.kind, kind.id) != kind.id {
@@ -83,8 +85,8 @@ impl Memory {
             if guarded.is_none()
                 && let Ok(body) = store.load(kind, &entry.version(revision)).await
             {
-                let change = settings.change(&body.release(), &baseline.adopted, &kind.layout, Timestamp::now());
-                guarded = Some((entry.revision, change.guarded));
+                let change = kind.change(&body.release(), &baseline.adopted, Timestamp::now());
+                guarded = Some((entry.revision, change.map(|change| change.guarded).map_err(|held| held.to_string())));
             }
             self.guarded.extend(guarded.map(|guarded| (entry.key.clone(), guarded)));
         }
@@ -105,7 +107,11 @@ impl Rollout<'_> {
             let state = &entry.summary.rollout;
             if state.is_stale(self.baseline) {
                 match guarded.get(&entry.key).map(|(_, fields)| fields) {
-                    Some(fields) if !consents && !fields.is_empty() => {
+                    Some(Err(why)) => {
+                        progress.counts.held += 1;
+                        progress.incompatible.get_or_insert_with(|| (0, entry.key.clone(), why.clone())).0 += 1;
+                    }
+                    Some(Ok(fields)) if !consents && !fields.is_empty() => {
                         progress.counts.held += 1;
                         progress.held_for.extend(fields.iter().cloned());
                     }
