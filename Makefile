@@ -39,7 +39,7 @@ lint: ## Run rustfmt's check, clippy and shellcheck
 	$(CARGO) clippy --locked --workspace --all-targets -- -D warnings
 	PATH="$$PATH:$$KUBEBUILDER_ASSETS:.tools/bin" shellcheck hack/*.sh .ci/run
 
-dist: ## Pack both programs and the chart into dist/
+dist: ## Pack the programs and the chart into dist/
 	@$(INSTALL) helm
 	$(CARGO) build --locked --release
 	hack/dist.sh "$${CARGO_TARGET_DIR:-target}/release" dist

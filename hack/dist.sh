@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Packs the two programs and the chart, with their checksums.
+# Packs the programs and the chart, with their checksums.
 set -euo pipefail
 
 usage="usage: $0 FOLDER_OF_THE_PROGRAMS OUTPUT_FOLDER"
@@ -12,7 +12,7 @@ version=$("$programs/kubectl-appdef" --version | cut -d' ' -f2)
 archive=apps-apiserver-$version-$(uname -s | tr '[:upper:]' '[:lower:]')-$(uname -m).tar.gz
 
 mkdir -p "$out"
-tar -czf "$out/$archive" -C "$programs" apps-apiserver kubectl-appdef -C "$root" LICENSE
+tar -czf "$out/$archive" -C "$programs" apps-apiserver kubectl-app kubectl-appdef -C "$root" LICENSE
 helm package "$root/charts/apps-apiserver" --destination "$out" >/dev/null
 cd "$out"
 sha256sum "$archive" "apps-apiserver-$version.tgz" | tee SHA256SUMS

@@ -3,8 +3,6 @@
 //! Every verdict comes from the server's own crates. Results go to stdout and messages to stderr.
 
 mod cli;
-mod cluster;
-mod completion;
 mod definition;
 mod diff;
 mod error;
@@ -12,15 +10,14 @@ mod import;
 mod input;
 mod lint;
 mod network;
-mod output;
 mod publication;
 mod render;
 mod subschemas;
-mod terminal;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use apps_plugin::{cluster, completion, output, terminal};
+use clap::{CommandFactory, Parser};
 
 use crate::cli::{Cli, Command};
 use crate::error::{Finding, finding};
@@ -46,8 +43,10 @@ pub fn main() -> ExitCode {
         Command::Lint(args) => lint::run(&args),
         Command::Diff(args) => diff::run(&args, &connection),
         Command::Render(args) => render::run(&args, &connection),
-        Command::Completion { shell } => completion::script(shell),
-        Command::Complete { words } => completion::candidates(&words),
+        Command::Completion { shell } => completion::script(Cli::command(), shell).map(|()| Verdict::Clean),
+        Command::Complete { words } => {
+            completion::candidates(Cli::command(), &words, |_, _| Vec::new()).map(|()| Verdict::Clean)
+        }
     };
     match result {
         Ok(Verdict::Clean) => ExitCode::SUCCESS,

@@ -1,14 +1,15 @@
 //! Reading from the cluster that kubectl would use.
 
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
-use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::config::{AuthInfo, KubeConfigOptions, Kubeconfig};
 use kube::{Client, Config};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use crate::network::{TIMEOUT, block_on};
+use crate::{TIMEOUT, block_on};
 
 const PAGE: &str = "500";
 
@@ -22,33 +23,84 @@ pub struct Connection {
     /// The context of the kubeconfig
     #[arg(long, global = true, value_name = "NAME")]
     context: Option<String>,
+    /// The cluster of the kubeconfig, in place of the context's
+    #[arg(long, global = true, value_name = "NAME")]
+    cluster: Option<String>,
+    /// The user of the kubeconfig, in place of the context's
+    #[arg(long, global = true, value_name = "NAME")]
+    user: Option<String>,
+    /// The address of kube-apiserver, in place of the cluster's
+    #[arg(short, long, global = true, value_name = "URL")]
+    server: Option<http::Uri>,
+    /// A bearer token, in place of the user's credentials
+    #[arg(long, global = true, value_name = "TOKEN")]
+    token: Option<String>,
+    /// A user to impersonate
+    #[arg(long = "as", global = true, value_name = "NAME")]
+    as_user: Option<String>,
+    /// A group to impersonate; can be repeated
+    #[arg(long, global = true, value_name = "NAME")]
+    as_group: Vec<String>,
+    /// Do not check kube-apiserver's certificate
+    #[arg(long, global = true)]
+    insecure_skip_tls_verify: bool,
+    /// How long kube-apiserver may stay silent; 0 for no limit [default: 60s, and no limit while following]
+    #[arg(long, global = true, value_name = "DURATION", value_parser = crate::duration)]
+    request_timeout: Option<Duration>,
 }
 
 impl Connection {
+    /// Loads the kubeconfig. Nothing is sent yet.
     pub fn open(&self) -> Result<Cluster> {
+        self.open_with(TIMEOUT)
+    }
+
+    /// Likewise, for a stream that may stay silent for good.
+    pub fn open_to_follow(&self) -> Result<Cluster> {
+        self.open_with(Duration::ZERO)
+    }
+
+    fn open_with(&self, timeout: Duration) -> Result<Cluster> {
         let connect = async {
-            let options = KubeConfigOptions { context: self.context.clone(), ..Default::default() };
-            let mut config = match (&self.kubeconfig, &self.context) {
-                (Some(file), _) => Config::from_custom_kubeconfig(Kubeconfig::read_from(file)?, &options).await?,
-                (None, Some(_)) => Config::from_kubeconfig(&options).await?,
-                // Falls back to the pod's account, as kubectl does, but a broken kubeconfig is the better error.
-                (None, None) => match Config::from_kubeconfig(&options).await {
-                    Ok(config) => config,
-                    Err(error) => Config::incluster().map_err(|_| error)?,
-                },
-            };
-            config.read_timeout = Some(TIMEOUT);
+            let mut config = self.load().await?;
+            config.read_timeout = Some(self.request_timeout.unwrap_or(timeout)).filter(|limit| !limit.is_zero());
+            config.cluster_url = self.server.clone().unwrap_or(config.cluster_url);
+            config.accept_invalid_certs |= self.insecure_skip_tls_verify;
+            if let Some(token) = &self.token {
+                config.auth_info = AuthInfo { token: Some(token.as_str().into()), ..AuthInfo::default() };
+            }
+            anyhow::ensure!(self.as_user.is_some() || self.as_group.is_empty(), "--as-group needs --as");
+            if self.as_user.is_some() {
+                config.auth_info.impersonate = self.as_user.clone();
+                config.auth_info.impersonate_groups = Some(self.as_group.clone());
+            }
             anyhow::Ok(Cluster { url: config.cluster_url.to_string(), client: Client::try_from(config)? })
         };
         // kube's errors repeat their causes in their own text.
         block_on(connect).map_err(|error| anyhow::anyhow!("cannot load the kubeconfig: {error}"))
     }
+
+    async fn load(&self) -> Result<Config> {
+        let (context, cluster, user) = (self.context.clone(), self.cluster.clone(), self.user.clone());
+        let options = KubeConfigOptions { context, cluster, user };
+        Ok(match (&self.kubeconfig, &self.context) {
+            (Some(file), _) => Config::from_custom_kubeconfig(Kubeconfig::read_from(file)?, &options).await?,
+            (None, Some(_)) => Config::from_kubeconfig(&options).await?,
+            // Falls back to the pod's account, as kubectl does, but a broken kubeconfig is the better error.
+            (None, None) => match Config::from_kubeconfig(&options).await {
+                Ok(config) => config,
+                Err(error) => Config::incluster().map_err(|_| error)?,
+            },
+        })
+    }
 }
 
-/// A connection to kube-apiserver. It only ever reads.
+/// A connection to kube-apiserver.
 pub struct Cluster {
-    url: String,
-    client: Client,
+    /// Its address, for messages.
+    pub url: String,
+    /// For what the methods here do not cover.
+    pub client: Client,
 }
 
 impl Cluster {

@@ -1,18 +1,19 @@
 //! Completion, for shells and for kubectl's own protocol for plugins.
 
 use anyhow::Result;
-use clap::{Arg, CommandFactory, ValueEnum};
+use clap::{Arg, Command, ValueEnum};
 use clap_complete::Shell;
 
-use crate::cli::Cli;
-use crate::{Verdict, output};
+use crate::output;
 
 /// kubectl's directives after a list of candidates.
 const FILES_TOO: &str = ":0";
 const NO_FILES: &str = ":4";
+const NO_SPACE: &str = ":6";
 
 /// Who will run the script.
 #[derive(Clone, Copy, Debug, ValueEnum)]
+#[allow(missing_docs, reason = "clap would print each")]
 pub enum Target {
     Kubectl,
     Bash,
@@ -21,7 +22,9 @@ pub enum Target {
     Powershell,
 }
 
-pub fn script(target: Target) -> Result<Verdict> {
+/// Prints the script that completes the program `root`.
+pub fn script(mut root: Command, target: Target) -> Result<()> {
+    let program = root.get_name().to_owned();
     let shell = match target {
         Target::Kubectl => None,
         Target::Bash => Some(Shell::Bash),
@@ -31,23 +34,23 @@ pub fn script(target: Target) -> Result<Verdict> {
     };
     let mut script = Vec::new();
     match shell {
-        Some(shell) => clap_complete::generate(shell, &mut Cli::command(), "kubectl-appdef", &mut script),
-        None => script.extend(b"#!/bin/sh\nexec kubectl-appdef __complete -- \"$@\"\n"),
+        Some(shell) => clap_complete::generate(shell, &mut root, program, &mut script),
+        None => script.extend(format!("#!/bin/sh\nexec {program} __complete -- \"$@\"\n").bytes()),
     }
-    output::print(&String::from_utf8(script)?)?;
-    Ok(Verdict::Clean)
+    output::print(&String::from_utf8(script)?)
 }
 
-/// Prints what may stand for the last of `words`.
-pub fn candidates(words: &[String]) -> Result<Verdict> {
+/// Prints what may stand for the last of `words`. `live` gives the values of an argument that only the cluster knows.
+pub fn candidates(mut root: Command, words: &[String], live: impl Fn(&Arg, &str) -> Vec<String>) -> Result<()> {
     let (partial, before) = words.split_last().map_or(("", words), |(last, before)| (last, before));
-    let mut root = Cli::command();
     root.build();
     let command = before.iter().fold(&root, |command, word| command.find_subcommand(word).unwrap_or(command));
 
     let spellings =
         |arg: &Arg| [arg.get_long().map(|it| format!("--{it}")), arg.get_short().map(|it| format!("-{it}"))];
-    let values = |arg: &Arg| arg.get_possible_values().into_iter().map(|value| value.get_name().to_owned());
+    let values = |arg: &Arg| {
+        arg.get_possible_values().into_iter().map(|value| value.get_name().to_owned()).chain(live(arg, partial))
+    };
     let awaiting_value = command.get_arguments().find(|arg| {
         arg.get_action().takes_values() && spellings(arg).iter().flatten().any(|it| Some(it) == before.last())
     });
@@ -62,7 +65,8 @@ pub fn candidates(words: &[String]) -> Result<Verdict> {
     };
     let directive = if found.is_empty() { FILES_TOO } else { NO_FILES };
     found.retain(|candidate| candidate.starts_with(partial));
+    let is_unfinished = !found.is_empty() && found.iter().all(|candidate| candidate.ends_with('/'));
+    let directive = if is_unfinished { NO_SPACE } else { directive };
     found.push(format!("{directive}\n"));
-    output::print(&found.join("\n"))?;
-    Ok(Verdict::Clean)
+    output::print(&found.join("\n"))
 }

@@ -8,6 +8,7 @@ use serde::Serialize;
 
 /// kubectl's `-o`.
 #[derive(Clone, Copy, Debug, ValueEnum)]
+#[allow(missing_docs, reason = "clap would print each")]
 pub enum Format {
     Yaml,
     Json,
@@ -22,7 +23,14 @@ impl Format {
                 value,
                 serde_saphyr::ser_options! { folded_wrap_chars: usize::MAX },
             )?,
-            Self::Json => serde_json::to_string_pretty(value)? + "\n",
+            // JSON escapes only the first 32 of the characters that a terminal acts on.
+            Self::Json => ('\u{7f}'..='\u{9f}').fold(serde_json::to_string_pretty(value)? + "\n", |text, control| {
+                if text.contains(control) {
+                    text.replace(control, &format!("\\u{:04x}", u32::from(control)))
+                } else {
+                    text
+                }
+            }),
         })
     }
 
@@ -37,20 +45,30 @@ impl Format {
     }
 }
 
+/// Writes part of a stream to stdout. False once the reader has gone.
+pub fn print_part(bytes: &[u8]) -> Result<bool> {
+    write(std::io::stdout().lock(), bytes)
+}
+
 /// Writes to stdout.
 pub fn print(text: &str) -> Result<()> {
-    write(std::io::stdout().lock(), text)
+    print_part(text.as_bytes()).map(drop)
 }
 
 /// Writes text with colours, which are left out unless stdout is a terminal.
 pub fn print_styled(text: &str) -> Result<()> {
-    write(anstream::stdout(), text)
+    print_styled_part(text).map(drop)
 }
 
-fn write(mut stdout: impl Write, text: &str) -> Result<()> {
-    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+/// Likewise, for part of a stream. False once the reader has gone.
+pub fn print_styled_part(text: &str) -> Result<bool> {
+    write(anstream::stdout(), text.as_bytes())
+}
+
+fn write(mut stdout: impl Write, bytes: &[u8]) -> Result<bool> {
+    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
         // As under `| head`: the reader has what it wanted.
-        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
-        result => result.context("cannot write to stdout"),
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(false),
+        result => result.map(|()| true).context("cannot write to stdout"),
     }
 }

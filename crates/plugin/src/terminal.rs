@@ -7,18 +7,24 @@ use anstyle::{AnsiColor, Style};
 use apps_machinery::text::is_printable;
 use indicatif::ProgressBar;
 
+/// For what has failed.
 pub const RED: Style = AnsiColor::Red.on_default().bold();
+/// For what works.
 pub const GREEN: Style = AnsiColor::Green.on_default().bold();
+/// For what needs a look.
 pub const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
 
+/// Why the command ends.
 pub fn error(message: impl Display) {
     labelled(RED, "error", message);
 }
 
+/// What may not be as the user wants it.
 pub fn warning(message: impl Display) {
     labelled(YELLOW, "warning", message);
 }
 
+/// What else is worth knowing.
 pub fn note(message: impl Display) {
     labelled(Style::new().bold(), "note", message);
 }
