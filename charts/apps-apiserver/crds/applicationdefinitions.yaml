@@ -73,6 +73,11 @@ spec:
                       It installs nothing.
                     nullable: true
                     type: string
+                  disableLogs:
+                    description: >-
+                      Turns off the log subresource, for a chart whose pods log what tenants may not
+                      see.
+                    type: boolean
                   expose:
                     description: The only paths that tenants may set, such as .auth.database. Empty means all.
                     items:

@@ -102,6 +102,11 @@ pub fn mark_deleted(
     new.metadata.deletion_timestamp.get_or_insert(Time(now));
     new.metadata.deletion_grace_period_seconds = Some(0);
     let (propagation, warning) = propagation(options, old.metadata.uid == release.metadata.uid)?;
+    // Waiting for them would let a pod's grace period hold one of Flux's workers.
+    let has_workloads = options.propagation == Some(Propagation::Foreground) && release.has_inventory();
+    let unawaited = "a foreground deletion waits for the object's dependents, not for its pods: those may still be \
+                     terminating when the object has gone";
+    let warning = warning.or_else(|| has_workloads.then(|| unawaited.to_owned()));
     // The policy is for the object's dependents, through the garbage collector. The release never sees it.
     if let Some(propagation) = propagation {
         let finalizers = new.metadata.finalizers.get_or_insert_default();

@@ -44,6 +44,9 @@ pub struct Settings {
     /// How long an upgrade may take.
     #[arg(long, default_value = "10m", value_parser = duration, value_name = "DURATION")]
     pub helmrelease_upgrade_timeout: String,
+    /// Let Flux wait for the workloads of every new release, as dependsOn needs. A broken one then holds a worker.
+    #[arg(long, default_value_t = false, action = clap::ArgAction::Set, num_args = 0..=1, require_equals = true, default_missing_value = "true", value_name = "BOOL")]
+    pub helmrelease_wait: bool,
     /// How many revisions Helm keeps; 0 keeps all.
     #[arg(long, default_value_t = 5, value_name = "COUNT")]
     pub helmrelease_max_history: u32,

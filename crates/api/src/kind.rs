@@ -47,6 +47,8 @@ pub struct Kind {
     pub columns: Columns,
     /// The scale subresource, if there is one.
     pub scaling: Option<Scaling>,
+    /// Whether it has the log subresource.
+    pub serves_logs: bool,
     /// What its releases get. With a problem there are none, and no release may be created or given settings.
     pub release: Result<ReleaseSettings, Problem>,
     /// What was simplified or ignored.
@@ -148,6 +150,7 @@ impl Kind {
             values: Values::default(),
             outputs: Outputs::default(),
             scaling: None,
+            serves_logs: !application.disable_logs,
             warnings: Vec::new(),
             resource,
             schema,
@@ -163,7 +166,8 @@ impl Kind {
     /// The subresources that it serves.
     pub fn subresources(&self) -> impl Iterator<Item = Subresource> {
         Subresource::ALL.into_iter().filter(|subresource| match subresource {
-            Subresource::Status => true,
+            Subresource::Status | Subresource::Resources => true,
+            Subresource::Log => self.serves_logs,
             Subresource::Scale => self.scaling.is_some(),
         })
     }

@@ -6,6 +6,7 @@ pub mod application;
 pub mod chart;
 pub mod definition;
 pub mod deletion;
+pub mod events;
 mod flags;
 mod kind;
 mod mapping;
@@ -16,6 +17,7 @@ pub mod rollout;
 pub mod settings;
 pub mod values;
 mod verdict;
+mod waiting;
 pub mod write;
 
 pub use application::Application;

@@ -9,7 +9,8 @@ use crate::definition::Problem;
 use crate::kind::Kind;
 use crate::release::{Release, ReleaseMeta, redact, unreadable};
 
-const CONDITIONS: [&str; 4] = ["Ready", "Released", "Reconciling", "Stalled"];
+/// Beside `Ready`.
+const CONDITIONS: [&str; 3] = ["Released", "Reconciling", "Stalled"];
 
 impl Kind {
     /// Whether the release stores an object of this kind. Prefixes overlap, so the name alone does not tell.
@@ -28,10 +29,8 @@ impl Kind {
         let mut flux = release.status.clone().unwrap_or_default();
         flux.conditions.retain(|condition| CONDITIONS.contains(&condition.type_.as_str()));
         flux.conditions.iter_mut().for_each(|condition| condition.message = redact(&condition.message).into_owned());
-        if let Some(fault) = unreadable {
-            flux.conditions.retain(|condition| condition.type_ != "Ready");
-            flux.conditions.insert(0, not_as_written(release, &fault));
-        }
+        let ready = unreadable.map(|fault| not_as_written(release, &fault)).or_else(|| self.layout.ready(release));
+        flux.conditions.splice(..0, ready);
         let mut object = Application {
             api_version: self.resource.api_version(),
             kind: self.resource.kind.clone(),

@@ -10,8 +10,21 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::definition::{ApplicationSpec, PrinterColumn};
+use crate::kind::Kind;
 
 const READY: &str = r#".status.conditions[?(@.type=="Ready")]"#;
+/// A field that only the columns see.
+const HEADLINE: &str = "headline";
+
+impl Kind {
+    /// What the columns select in an object.
+    pub fn select_columns(&self, mut object: Value) -> Vec<Value> {
+        let conditions = Vec::deserialize(&object["status"]["conditions"]).unwrap_or_default();
+        let is_deleted = object["metadata"]["deletionTimestamp"].is_string();
+        object[HEADLINE] = apps_health::headline(&conditions, object["status"]["suspended"] == true, is_deleted).into();
+        self.columns.select(&object)
+    }
+}
 
 /// The built-in columns and then the definition's, which replace built-in ones of the same name.
 pub(crate) fn columns(given: &[PrinterColumn]) -> Result<Columns, String> {
@@ -24,9 +37,10 @@ pub(crate) fn columns(given: &[PrinterColumn]) -> Result<Columns, String> {
         priority: Some(priority),
     };
     let built_in = [
-        column("Ready", "string", &format!("{READY}.status"), "Whether Flux reports the application as ready.", 0),
+        column("Ready", "string", &format!("{READY}.status"), "Whether the application works.", 0),
         column("Age", "date", ".metadata.creationTimestamp", "The time since the object was created.", 0),
         column("Version", "string", ".status.version", "The chart version that Flux last tried to install.", 0),
+        column("Status", "string", &format!(".{HEADLINE}"), "Why it is not ready, or that it is paused.", 0),
         column("Message", "string", &format!("{READY}.message"), "Why the application is ready or not.", 1),
     ];
     let kept =

@@ -281,6 +281,7 @@ impl ReleaseSettings {
                 release.spec.set("chart", &Value::Null);
             }
         }
+        crate::waiting::follow_edit(release, [&previous.spec, &declared.spec, &self.spec]);
     }
 
     fn record(&self, release: &mut Release, layout: &Layout, upgrade: Option<WatchedUpgrade>) {

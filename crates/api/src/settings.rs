@@ -106,6 +106,10 @@ impl ReleaseSettings {
             let unchecked = json!({"disableSchemaValidation": true});
             json_patch::merge(&mut spec, &json!({"install": unchecked, "upgrade": unchecked}));
         }
+        let annotated = definition.metadata.annotations.as_ref().and_then(|annotations| annotations.get(DISABLE_WAIT));
+        if !flags.helmrelease_wait && !annotated.is_some_and(|value| value.trim().eq_ignore_ascii_case("false")) {
+            crate::waiting::disable_unless_asked(&mut spec, &declared.spec);
+        }
         json_patch::merge(&mut spec, &declared.spec);
         if spec[ACCOUNT].as_str().is_none_or(str::is_empty) {
             json_patch::merge(&mut spec, &json!({ACCOUNT: fallback_account(flags, &declared.spec)}));

@@ -63,6 +63,9 @@ impl Verdict {
     /// The reason of whatever is merely on its way.
     pub const PROGRESSING: &str = "Progressing";
 
+    /// The reason of what is not there.
+    pub const MISSING: &str = "ObjectMissing";
+
     /// `reason` and `message` may be anyone's text.
     pub fn new(health: Health, clue: Clue, reason: &str, message: impl AsRef<str>) -> Self {
         let is_word = reason.len() <= MAX_REASON
@@ -89,7 +92,7 @@ impl Verdict {
 
     /// It is not there.
     pub fn missing() -> Self {
-        Self::new(Health::Missing, Clue::Missing, "ObjectMissing", "it is missing")
+        Self::new(Health::Missing, Clue::Missing, Self::MISSING, "it is missing")
     }
 
     /// We cannot tell, and so it does not count.

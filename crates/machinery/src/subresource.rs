@@ -9,6 +9,10 @@ pub enum Subresource {
     Status,
     /// The number of replicas.
     Scale,
+    /// The objects that it is made of, with their health.
+    Resources,
+    /// The logs of its pods.
+    Log,
 }
 
 /// A row of the table.
@@ -25,7 +29,7 @@ pub struct Description {
 
 impl Subresource {
     /// In the order of discovery.
-    pub const ALL: [Self; 2] = [Self::Status, Self::Scale];
+    pub const ALL: [Self; 4] = [Self::Status, Self::Scale, Self::Resources, Self::Log];
 
     /// Its row of the table.
     pub fn describe(self) -> Description {
@@ -37,6 +41,13 @@ impl Subresource {
                 group_version: Some(("autoscaling", "v1")),
                 kind: Some("Scale"),
             },
+            Self::Resources => Description {
+                name: "resources",
+                verbs: &[Verb::Get],
+                group_version: None,
+                kind: Some("ApplicationResources"),
+            },
+            Self::Log => Description { name: "log", verbs: &[Verb::Get], group_version: None, kind: None },
         }
     }
 

@@ -8,6 +8,7 @@ mod discovery;
 mod handlers;
 mod host;
 mod http;
+mod inspect;
 mod limits;
 mod metrics;
 mod storage;
@@ -38,6 +39,7 @@ struct Server {
     definitions: catalog::Definitions,
     discovery: discovery::Discovery,
     store: Arc<storage::Store>,
+    inspector: inspect::Inspector,
     metrics: metrics::Metrics,
     /// Cancelled at SIGTERM, when readiness drops.
     terminating: CancellationToken,
@@ -104,6 +106,7 @@ pub async fn run(mut config: Config) -> anyhow::Result<()> {
         definitions: catalog::Definitions::new(client.clone(), &config.settings.definitions_group),
         discovery: discovery::Discovery::new(&group),
         store: Arc::new(storage::Store::new(&client, &config, &installation, &mut metrics.registry)),
+        inspector: inspect::Inspector::new(client.clone()),
         metrics,
         terminating: CancellationToken::new(),
         draining: CancellationToken::new(),

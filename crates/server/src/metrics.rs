@@ -38,6 +38,7 @@ struct ResponseLabels {
 pub struct Metrics {
     pub registry: Registry,
     pub rollout_updates: Counter,
+    pub health_updates: Counter,
     pub terminated_watchers: Counter,
     pub leader: Gauge,
     requests: Family<ResponseLabels, Counter>,
@@ -60,7 +61,9 @@ impl Metrics {
         registry.register("apiserver_terminated_watchers", help, terminated_watchers.clone());
         let leader = Gauge::default();
         registry.register("apps_leader", "Whether this replica does the background work", leader.clone());
-        Self { registry, leader, rollout_updates, terminated_watchers, requests, durations }
+        let (health_updates, help) = (Counter::default(), "Summaries of health that this replica wrote on releases");
+        registry.register("apps_health_updates", help, health_updates.clone());
+        Self { registry, leader, health_updates, rollout_updates, terminated_watchers, requests, durations }
     }
 
     pub fn request(&self, server: &Server, context: &Context, code: u16, elapsed: Duration) {

@@ -24,7 +24,7 @@ fn use_with_kubectl(cluster: &Cluster, kind: &Kind, spec: Value) {
     let table = quiet(tenant.kubectl(&["get", &resource]));
     assert_eq!(
         table.lines().next().unwrap().split_whitespace().collect::<Vec<_>>(),
-        ["NAME", "READY", "AGE", "VERSION"]
+        ["NAME", "READY", "AGE", "VERSION", "STATUS"]
     );
     assert!(
         quiet(tenant.kubectl(&["explain", &format!("{}.spec", kind.plural), "--api-version", &kind.api_version()]))

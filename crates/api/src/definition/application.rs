@@ -55,6 +55,9 @@ pub struct ApplicationSpec {
     /// Turns on the scale subresource.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub scale: Option<Scale>,
+    /// Turns off the log subresource, for a chart whose pods log what tenants may not see.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub disable_logs: bool,
 }
 
 impl ApplicationSpec {

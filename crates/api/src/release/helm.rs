@@ -4,6 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
 
 use super::Release;
+use super::manifest::{Hook, Manifest};
 use super::packed::unpack;
 
 /// Helm's limit on a release's name.
@@ -37,6 +38,15 @@ impl Release {
 pub struct HelmRecord {
     chart: RecordedChart,
     manifest: String,
+    hooks: Option<Vec<Hook>>,
+    info: Info,
+    version: i64,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+struct Info {
+    status: String,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -55,6 +65,15 @@ impl HelmRecord {
     /// Reads the key `release` of Helm's Secret, as the host sends it.
     pub fn decode(data: &str) -> Option<Self> {
         unpack(str::from_utf8(&BASE64_STANDARD.decode(data).ok()?).ok()?)
+    }
+
+    /// The objects that it names, unless it is the record of another's Helm release of the same name.
+    pub fn manifest_of(&self, release: &Release, namespace: &str) -> Option<Manifest> {
+        (self.manifest.trim().is_empty() || self.is_earlier_self_of(release, None)).then(|| {
+            let mut manifest = Manifest::parse(&self.manifest, self.hooks.as_deref().unwrap_or_default(), namespace);
+            (manifest.version, manifest.is_unfinished) = (self.version, self.info.status != "deployed");
+            manifest
+        })
     }
 
     /// Whether an earlier HelmRelease of this name made it, and of this chart where that is known. Flux labels every

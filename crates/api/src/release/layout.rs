@@ -31,6 +31,9 @@ pub struct Layout {
     pub(crate) outputs: String,
     /// How the name of every values Secret starts. The chart's guard keeps such names to the server.
     pub values_secret_prefix: String,
+    /// The annotation that holds the leader's verdict on the workloads.
+    pub health_summary: String,
+    pub(crate) waiting: String,
     /// On the object, not on the release: the tenant's pause.
     pub(crate) suspend_request: String,
     /// On the object, not on the release: the tenant's wish for a reconcile.
@@ -62,6 +65,8 @@ impl Layout {
             allowed_sources: key("allowed-sources"),
             outputs: key("outputs"),
             values_secret_prefix: format!("{group}.values."),
+            health_summary: key("health"),
+            waiting: key("waiting"),
             suspend_request: key("suspend"),
             reconcile_request: key("reconcile-requested-at"),
         }

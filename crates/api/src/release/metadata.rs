@@ -37,6 +37,12 @@ impl Layout {
         self.tenant_entries(&release.metadata.labels, self.overflow(&release.metadata).labels)
     }
 
+    /// The UID that the tenant sees.
+    pub fn uid(&self, release: &Release) -> Option<String> {
+        let is_derived = release.metadata.annotations.contains_key(&self.derived_uid);
+        release.metadata.uid.as_deref().map(|uid| if is_derived { derive_uid(uid) } else { uid.to_owned() })
+    }
+
     /// How many bytes of the object's metadata the release holds in compressed form.
     pub fn unpacked_size(&self, release: &ReleaseMeta) -> usize {
         [&self.managed_fields, &self.overflow, &self.spec]
@@ -65,10 +71,7 @@ impl Layout {
             name: Some(name.to_owned()),
             namespace: Some(meta.namespace.clone()),
             generate_name: ours(&self.generate_name).cloned(),
-            uid: meta.uid.as_deref().map(|uid| match ours(&self.derived_uid) {
-                Some(_) => derive_uid(uid),
-                None => uid.to_owned(),
-            }),
+            uid: self.uid(release),
             resource_version: meta.resource_version.clone(),
             generation: meta.generation,
             creation_timestamp: meta.creation_timestamp.clone(),

@@ -2,10 +2,13 @@
 
 mod fields;
 mod helm;
+mod inventory;
 mod layout;
+mod manifest;
 mod metadata;
 pub(crate) mod packed;
 mod readable;
+mod ready;
 mod redact;
 mod suspend;
 mod values;
@@ -16,7 +19,9 @@ pub use fields::KnownFields;
 pub use helm::{HelmRecord, MAX_RELEASE_NAME};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 pub use layout::Layout;
+pub use manifest::{HookPhase, Manifest};
 pub(crate) use readable::unreadable;
+pub use ready::{HealthSummary, Phase};
 pub use redact::redact;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -162,6 +167,9 @@ pub struct ReleaseStatus {
     /// Helm's revisions, newest first.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub history: Vec<Revision>,
+    /// The objects of the latest revision.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub inventory: Option<inventory::Inventory>,
     /// The chart version last tried.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_attempted_revision: Option<String>,

@@ -8,6 +8,8 @@ use super::metadata::set;
 use super::{FIELD_MANAGER, Layout, Release};
 
 const FLUX_RECONCILE_REQUEST: &str = "reconcile.fluxcd.io/requestedAt";
+/// Counts only while it has the same value as the request.
+const FLUX_FORCE_REQUEST: &str = "reconcile.fluxcd.io/forceAt";
 
 /// Who has told Flux to leave a release alone.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,6 +60,10 @@ impl Layout {
         if self.requests_reconcile(old, new) {
             let requested = annotation(new, &self.reconcile_request);
             set(&mut release.metadata.annotations, FLUX_RECONCILE_REQUEST, requested.map(str::to_owned));
+            // Flux puts a missing object back only in an upgrade. That runs the hooks again, so it takes a reason.
+            if self.health(release).is_some_and(|summary| summary.reason == apps_health::Verdict::MISSING) {
+                set(&mut release.metadata.annotations, FLUX_FORCE_REQUEST, requested.map(str::to_owned));
+            }
         }
 
         let paused = |meta| annotation(meta, &self.suspend_request) == Some("true");

@@ -1,12 +1,14 @@
 //! A request's options, read from its query and checked as kube-apiserver checks them.
 
 mod delete;
+mod log;
 mod read;
 mod write;
 
 use std::borrow::Cow;
 
 pub use delete::{DeleteOptions, Propagation};
+pub use log::LogOptions;
 pub use read::{GetOptions, IncludeObject, ListOptions, VersionMatch};
 use serde_json::Value;
 pub use write::{FieldValidation, WriteOptions, WriteVerb};

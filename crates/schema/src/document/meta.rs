@@ -15,8 +15,9 @@ pub(super) const LIST_META: &str = "meta.ListMeta";
 pub(super) const DELETE_OPTIONS: &str = "meta.DeleteOptions";
 pub(super) const STATUS: &str = "meta.Status";
 pub(super) const SCALE: &str = "autoscaling.Scale";
+pub(super) const RESOURCES: &str = "health.ApplicationResources";
 
-static SCHEMAS: LazyLock<[(&str, Published); 5]> = LazyLock::new(|| {
+static SCHEMAS: LazyLock<[(&str, Published); 6]> = LazyLock::new(|| {
     // k8s-openapi leaves out the list types, which clients need to predict an apply.
     let merge_keys = [
         (".finalizers", json!({"x-kubernetes-list-type": "set"})),
@@ -28,6 +29,7 @@ static SCHEMAS: LazyLock<[(&str, Published); 5]> = LazyLock::new(|| {
         (DELETE_OPTIONS, publish::<DeleteOptions>(&[])),
         (STATUS, publish::<Status>(&[])),
         (SCALE, publish::<Scale>(&[])),
+        (RESOURCES, publish::<apps_health::Resources>(&[])),
     ]
 });
 

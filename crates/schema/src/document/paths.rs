@@ -34,6 +34,17 @@ const LIST: &[Parameter] = &[
     ("timeoutSeconds", "integer", "End the call after this long."),
     ("watch", "boolean", "Stream changes."),
 ];
+const LOG: &[Parameter] = &[
+    ("container", "string", "Only containers of this name."),
+    ("follow", "boolean", "Go on streaming, also from pods that start later."),
+    ("limitBytes", "integer", "Only so many bytes of each container."),
+    ("pod", "string", "Only this pod. Without it, each line starts with its pod and container."),
+    ("previous", "boolean", "The logs from before the last restart."),
+    ("sinceSeconds", "integer", "Only lines that are at most so old."),
+    ("sinceTime", "string", "Only lines after this time, in RFC 3339."),
+    ("tailLines", "integer", "Only the last so many lines of each container."),
+    ("timestamps", "boolean", "Add each line's time."),
+];
 
 const OBJECT_TYPES: &[&str] = &["application/json", "application/yaml"];
 const PATCH_TYPES: &[&str] =
@@ -64,6 +75,8 @@ struct Subject<'a> {
     schema: &'a str,
     list: &'a str,
     gvk: Value,
+    /// It has parameters of its own, and is text.
+    is_log: bool,
 }
 
 impl Document<'_> {
@@ -72,7 +85,7 @@ impl Document<'_> {
 
         let (base, name) = (format!("/apis/{}/{}", self.group, self.version), kind.kind);
         let collection = format!("{base}/namespaces/{{namespace}}/{}", kind.plural);
-        let subject = |id: String| Subject { id, schema: name, list, gvk: self.gvk(name) };
+        let subject = |id: String| Subject { id, schema: name, list, gvk: self.gvk(name), is_log: false };
         let namespaced = |subresource: &str| subject(format!("Namespaced{name}{subresource}"));
         let mut paths = vec![
             self.path(format!("{base}/{}", kind.plural), &[List], &subject(format!("{name}ForAllNamespaces"))),
@@ -82,12 +95,13 @@ impl Document<'_> {
             let (described, own) = (subresource.describe(), [self.group, self.version, name]);
             let [group, version, kind] = subresource.kind(own);
             let schema = match subresource {
-                Subresource::Status => name,
+                Subresource::Status | Subresource::Log => name,
+                Subresource::Resources => meta::RESOURCES,
                 Subresource::Scale => meta::SCALE,
             };
             let title = described.name[..1].to_uppercase() + &described.name[1..];
             let gvk = json!({"group": group, "version": version, "kind": kind});
-            let subject = Subject { schema, gvk, ..namespaced(&title) };
+            let subject = Subject { schema, gvk, is_log: *subresource == Subresource::Log, ..namespaced(&title) };
             paths.push(self.path(format!("{collection}/{{name}}/{}", described.name), described.verbs, &subject));
         }
         paths.push(self.path(collection, &[List, Create, DeleteCollection], &namespaced("")));
@@ -117,6 +131,7 @@ impl Document<'_> {
 
     fn operation(&self, verb: Verb, subject: &Subject) -> Value {
         let (_, action, prefix, query) = terms(verb);
+        let query = if subject.is_log { LOG } else { query };
         let mut parameters: Vec<_> = query.iter().map(|parameter| self.parameter(parameter, "query")).collect();
         let (answer, body) = match verb {
             Verb::List | Verb::Watch => (subject.list, None),
@@ -136,18 +151,21 @@ impl Document<'_> {
             "x-kubernetes-group-version-kind": subject.gvk,
         });
         let (code, outcome) = if verb == Verb::Create { ("201", "Created") } else { ("200", "OK") };
+        let (produced, answer) = match subject.is_log {
+            true => (&["text/plain"][..], json!({"type": "string"})),
+            false => (OBJECT_TYPES, self.reference(answer)),
+        };
         let content =
             |types: &[&str], schema: &Value| types.iter().map(|it| (*it, json!({"schema": schema}))).collect::<Value>();
         if self.format == Version::V2 {
-            operation["produces"] = json!(OBJECT_TYPES);
-            operation["responses"] = json!({code: {"description": outcome, "schema": self.reference(answer)}});
+            operation["produces"] = json!(produced);
+            operation["responses"] = json!({code: {"description": outcome, "schema": answer}});
             if let Some((types, schema, required)) = body {
                 operation["consumes"] = json!(types);
                 parameters.push(json!({"name": "body", "in": "body", "required": required, "schema": schema}));
             }
         } else {
-            operation["responses"] =
-                json!({code: {"description": outcome, "content": content(OBJECT_TYPES, &self.reference(answer))}});
+            operation["responses"] = json!({code: {"description": outcome, "content": content(produced, &answer)}});
             if let Some((types, schema, required)) = body {
                 operation["requestBody"] = json!({"required": required, "content": content(types, &schema)});
             }

@@ -6,6 +6,7 @@
 mod chart_state;
 mod collect;
 mod definition;
+mod health;
 mod lease;
 mod lifecycle;
 mod names;
@@ -51,5 +52,6 @@ pub async fn run(server: Arc<Server>, port: u16) {
 fn start(server: &Arc<Server>) -> JoinSet<()> {
     let mut controllers = JoinSet::new();
     definition::Controller::start(server, &mut controllers);
+    health::Controller::start(server, &mut controllers);
     controllers
 }

@@ -7,7 +7,9 @@ mod create;
 mod delete;
 mod get;
 mod list;
+mod log;
 mod present;
+mod resources;
 mod scale;
 mod update;
 mod watch;
@@ -45,6 +47,8 @@ pub async fn handle(server: Arc<Server>, target: ResourceRequest, request: Reque
         (Some(subresource), _) if !subresource.describe().verbs.contains(&verb) => unsupported(),
         (Some(Subresource::Scale), Verb::Get) => scale::get(&call).await,
         (Some(Subresource::Scale), _) => write::write(&call, body).await,
+        (Some(Subresource::Resources), _) => Box::pin(resources::get(&call)).await,
+        (Some(Subresource::Log), _) => Box::pin(log::get(&call)).await,
         (Some(Subresource::Status), _) | (None, Verb::Get) => get::get(&call).await,
         (None, Verb::Create) if named => unsupported(),
         (None, Verb::Update | Verb::Patch) if !named => Err(ApiError::bad_request("name must be provided")),

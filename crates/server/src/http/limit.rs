@@ -3,7 +3,8 @@
 
 use std::sync::Arc;
 
-use apps_machinery::{ApiError, Verb};
+use apps_machinery::options::Query;
+use apps_machinery::{ApiError, Subresource, Verb};
 use hyper::body::Body;
 
 use super::filters::Next;
@@ -23,7 +24,9 @@ pub async fn limit(server: Arc<Server>, mut request: Request, next: Next) -> Out
         return Err(ApiError::too_large(format!("limit is {MAX_BODY}")));
     }
     let flow = server.limits.flow(request.context.username());
-    let watch = (target.verb == Verb::Watch).then(|| flow.watch()).transpose()?;
+    let is_log = Subresource::named(&target.subresource) == Some(Subresource::Log);
+    let follows_log = is_log && Query::new(request.context.query()).flag("follow") == Some(true);
+    let watch = (target.verb == Verb::Watch || follows_log).then(|| flow.watch()).transpose()?;
     let turn = Arc::new(flow.turn(size.upper().map_or(MAX_BODY, |bytes| bytes as usize)).await?);
     request.turn = Some(turn.clone());
 
@@ -31,7 +34,7 @@ pub async fn limit(server: Arc<Server>, mut request: Request, next: Next) -> Out
     if response.body().size_hint().upper().is_some_and(|bytes| bytes <= SMALL_REPLY) {
         return Ok(response);
     }
-    // A watch gives its turn back when it has sent its initial events.
+    // A watch gives its turn back when it has sent its initial events, and a log that is followed at once.
     let dropped = watch.as_ref().map(|_| server.metrics.terminated_watchers.clone());
     Ok(response.map(|body| stall::watched(body, watch.map_or(turn, Arc::new), dropped)))
 }

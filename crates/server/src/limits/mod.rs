@@ -18,6 +18,8 @@ pub const MAX_BODY: usize = 3 << 20;
 pub const HEAVY: usize = 1 << 20;
 /// So few bytes, in a request's body or from the host, are bounded well enough by the limit on requests.
 const SMALL: usize = 32 << 10;
+/// For one flow.
+pub const MAX_LOG_STREAMS: usize = 100;
 const MAX_WAIT: Duration = Duration::from_secs(10);
 
 /// Something that is in short supply.
@@ -36,11 +38,24 @@ enum Budget {
     Heavy,
     /// The parts of lists and watches that are on their way out.
     ReplyBytes,
+    /// The trees of applications that are being read from the host.
+    Trees,
+    /// The logs that are open, each on a connection to the host.
+    LogStreams,
 }
 
 impl Budget {
-    const ALL: [Self; 7] =
-        [Self::Admitted, Self::Requests, Self::Watches, Self::BodyBytes, Self::Light, Self::Heavy, Self::ReplyBytes];
+    const ALL: [Self; 9] = [
+        Self::Admitted,
+        Self::Requests,
+        Self::Watches,
+        Self::BodyBytes,
+        Self::Light,
+        Self::Heavy,
+        Self::ReplyBytes,
+        Self::Trees,
+        Self::LogStreams,
+    ];
 
     /// For one flow, and in all.
     fn sizes(self) -> [usize; 2] {
@@ -52,6 +67,8 @@ impl Budget {
             Self::Light => [2 << 20, 8 << 20],
             Self::Heavy => [8 << 20, 16 << 20],
             Self::ReplyBytes => [12 << 20, 48 << 20],
+            Self::Trees => [4, 12],
+            Self::LogStreams => [MAX_LOG_STREAMS, 3 * MAX_LOG_STREAMS],
         }
     }
 }
@@ -119,14 +136,24 @@ pub struct Ticket {
 impl Flow {
     /// Waits for a request's turn.
     pub async fn turn(&self, body_bytes: usize) -> Result<Ticket, ApiError> {
-        let ticket = self.ticket().take_now(Budget::Admitted)?;
+        let ticket = self.ticket().take_now(Budget::Admitted, 1)?;
         let body_bytes = if body_bytes > SMALL { body_bytes } else { 0 };
         in_time(ticket.wait_for(&[(Budget::BodyBytes, body_bytes), (Budget::Requests, 1)])).await
     }
 
     /// A place for a watch, if one is free.
     pub fn watch(&self) -> Result<Ticket, ApiError> {
-        self.ticket().take_now(Budget::Watches)
+        self.ticket().take_now(Budget::Watches, 1)
+    }
+
+    /// Places for so many logs, if they are free.
+    pub fn log_streams(&self, count: usize) -> Result<Ticket, ApiError> {
+        self.ticket().take_now(Budget::LogStreams, count as u32)
+    }
+
+    /// Waits for a turn to read an application's tree.
+    pub async fn tree(&self) -> Result<Ticket, ApiError> {
+        in_time(self.ticket().wait_for(&[(Budget::Trees, 1)])).await
     }
 
     /// Waits until there is room for documents that take `weight` bytes.
@@ -156,9 +183,9 @@ impl Ticket {
         holding(bytes, self)
     }
 
-    fn take_now(mut self, budget: Budget) -> Result<Self, ApiError> {
+    fn take_now(mut self, budget: Budget, count: u32) -> Result<Self, ApiError> {
         for pool in &self.flow.pools {
-            self.permits.push(pool.0[budget as usize].clone().try_acquire_owned().map_err(|_| busy())?);
+            self.permits.push(pool.0[budget as usize].clone().try_acquire_many_owned(count).map_err(|_| busy())?);
         }
         Ok(self)
     }

@@ -25,6 +25,10 @@ pub fn key(namespace: &str, release_name: &str) -> Key {
     format!("{namespace}/{release_name}").into()
 }
 
+pub fn namespace_of(key: &str) -> &str {
+    names(key).0
+}
+
 /// The namespace and the release's name.
 pub fn names(key: &str) -> (&str, &str) {
     key.split_once('/').unwrap_or_default()
@@ -211,6 +215,6 @@ impl View {
 
     /// What the kind's columns select in the object.
     pub fn columns(&self, kind: &Kind) -> &[Value] {
-        self.columns.get_or_init(|| kind.columns.select(&serde_json::from_slice(&self.json).unwrap_or_default()))
+        self.columns.get_or_init(|| kind.select_columns(serde_json::from_slice(&self.json).unwrap_or_default()))
     }
 }
