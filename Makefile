@@ -30,7 +30,7 @@ run: tools ## Start a local cluster with the server, Flux and the examples; ARGS
 	@"$${CARGO_TARGET_DIR:-target}/debug/local-cluster" $(ARGS)
 
 test: tools ## Run every test; ARGS go to cargo test, as in ARGS='--test chart'
-	@$(INSTALL) docker-registry
+	@$(INSTALL) docker-registry lua
 	@hack/test.sh $(ARGS) $(if $(CORPUS),-- --include-ignored)
 
 lint: ## Run rustfmt's check, clippy and shellcheck
@@ -44,7 +44,7 @@ dist: ## Pack the programs and the chart into dist/
 	$(CARGO) build --locked --release
 	hack/dist.sh "$${CARGO_TARGET_DIR:-target}/release" dist
 
-bench: tools ## Measure the server against a native CRD
+bench: flux ## Measure the server against a native CRD
 	$(CARGO) build --locked --release
 	$(CARGO) run --locked --release -p apps-tests --bin bench -- $(ARGS)
 

@@ -105,6 +105,9 @@ install_program() {
     tar -xzf "$scratch/${url##*/}" -C "$tools"
     ln -sf "$tools/go/bin/go" "$bin/go"
     ;;
+  lua)
+    command -v lua >/dev/null || from_conda lua lua || { echo "install lua with your package manager" >&2 && exit 1; }
+    ;;
   shellcheck)
     command -v shellcheck >/dev/null || from_conda shellcheck shellcheck ||
       { echo "install shellcheck with your package manager" >&2 && exit 1; }

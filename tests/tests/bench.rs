@@ -3,7 +3,7 @@
 #[test]
 fn a_tiny_run_prints_every_table() {
     let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_bench"));
-    command.args(["--objects", "10", "--rounds", "1", "--runs", "1"]).env_remove("CORPUS");
+    command.args(["--objects", "10", "--rounds", "1", "--runs", "1", "--skip", "health"]).env_remove("CORPUS");
     let report = apps_tests::Run::new(command).ok();
     for row in [
         "all, consistent, busy",

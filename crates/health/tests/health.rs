@@ -1,7 +1,5 @@
 //! Verdicts on single objects, and what joins a tree.
 
-#![expect(clippy::unwrap_used, reason = "a test fails by panicking")]
-
 use apps_health::{Event, Expressions, Node, ObjectId, Rules, Tree, Verdict};
 use serde_json::{Value, json};
 

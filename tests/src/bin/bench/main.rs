@@ -2,6 +2,7 @@
 
 mod floor;
 mod footprint;
+mod health;
 mod reads;
 mod report;
 mod rig;
@@ -29,6 +30,9 @@ struct Args {
     /// The parts to run. The default is all.
     #[arg(long, value_delimiter = ',')]
     only: Vec<Part>,
+    /// The parts to leave out. Only `health` needs Flux.
+    #[arg(long, value_delimiter = ',')]
+    skip: Vec<Part>,
     /// Keeps the cluster up at the end, until a line is entered, for a profiler.
     #[arg(long)]
     hold: bool,
@@ -45,6 +49,7 @@ enum Part {
     Shapes,
     Definitions,
     Tool,
+    Health,
 }
 
 fn main() {
@@ -58,10 +63,12 @@ fn main() {
         (Part::Floor, floor::run),
         (Part::Watches, watches::run),
         (Part::Tool, tool::run),
+        (Part::Health, health::run),
         (Part::Shapes, shapes::run),
         (Part::Definitions, footprint::definitions),
     ];
-    for (_, run) in parts.into_iter().filter(|(part, _)| args.only.is_empty() || args.only.contains(part)) {
+    let is_wanted = |part: &Part| (args.only.is_empty() || args.only.contains(part)) && !args.skip.contains(part);
+    for (_, run) in parts.into_iter().filter(|(part, _)| is_wanted(part)) {
         run(&rig);
     }
     if args.hold {
