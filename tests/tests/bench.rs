@@ -12,6 +12,7 @@ fn a_tiny_run_prints_every_table() {
         "apply, 200 KB",
         "2 watchers",
         "diff over 10",
+        "with 30 objects followed",
         "compiled for each edit | 1 |",
     ] {
         assert!(report.contains(row), "no row with {row:?} in {report}");

@@ -26,7 +26,7 @@ impl Kind {
     }
 }
 
-/// The built-in columns and then the definition's, which replace built-in ones of the same name.
+/// The built-in columns and the definition's, which replace built-in ones of the same name.
 pub(crate) fn columns(given: &[PrinterColumn]) -> Result<Columns, String> {
     let column = |name: &str, type_: &str, json_path: &str, description: &str, priority| PrinterColumn {
         name: name.into(),
@@ -40,15 +40,16 @@ pub(crate) fn columns(given: &[PrinterColumn]) -> Result<Columns, String> {
         column("Ready", "string", &format!("{READY}.status"), "Whether the application works.", 0),
         column("Age", "date", ".metadata.creationTimestamp", "The time since the object was created.", 0),
         column("Version", "string", ".status.version", "The chart version that Flux last tried to install.", 0),
-        column("Status", "string", &format!(".{HEADLINE}"), "Why it is not ready, or that it is paused.", 0),
         column("Message", "string", &format!("{READY}.message"), "Why the application is ready or not.", 1),
     ];
-    let kept =
-        built_in.into_iter().filter(|ours| !given.iter().any(|theirs| theirs.name.eq_ignore_ascii_case(&ours.name)));
+    // It is long, so it goes last.
+    let status = column("Status", "string", &format!(".{HEADLINE}"), "Why it is not ready, or that it is paused.", 0);
+    let is_kept = |ours: &PrinterColumn| !given.iter().any(|theirs| theirs.name.eq_ignore_ascii_case(&ours.name));
+    let all = built_in.into_iter().filter(is_kept).chain(given.iter().cloned()).chain(Some(status).filter(is_kept));
     let as_in_crd = |PrinterColumn { name, type_, json_path, description, format, priority }| {
         CustomResourceColumnDefinition { name, type_, json_path, description, format, priority }
     };
-    Columns::compile(&kept.chain(given.iter().cloned()).map(as_in_crd).collect::<Vec<_>>())
+    Columns::compile(&all.map(as_in_crd).collect::<Vec<_>>())
         .map_err(|error| format!("spec.application.printerColumns: {error}"))
 }
 

@@ -24,8 +24,10 @@ pub(crate) fn disable_unless_asked(defaults: &mut Value, declared: &Value) {
 /// An edit that comes to imply the wait, or no longer does, names no `disableWait`. It reaches the release all the same.
 pub(crate) fn follow_edit(release: &mut Release, [previous, declared, wanted]: [&Value; 3]) {
     for action in ACTIONS.into_iter().filter(|_| is_asked_for(previous) != is_asked_for(declared)) {
-        let mut options = release.spec.get(action).unwrap_or_default();
-        json_patch::merge(&mut options, &serde_json::json!({DISABLE_WAIT: wanted[action][DISABLE_WAIT]}));
-        release.spec.set(action, &options);
+        let mut options: Value = release.spec.get(action).unwrap_or_default();
+        if options[DISABLE_WAIT] != wanted[action][DISABLE_WAIT] {
+            json_patch::merge(&mut options, &serde_json::json!({DISABLE_WAIT: wanted[action][DISABLE_WAIT]}));
+            release.spec.set(action, &options);
+        }
     }
 }

@@ -6,7 +6,9 @@ use crate::json::{cut, items, text};
 use crate::resources::Item;
 
 /// For each of the three lists.
-const MOST: usize = 16;
+const MAX_BYTES: usize = 640;
+/// What an entry takes beside its text.
+const ENTRY_BYTES: usize = 24;
 
 /// Fills in the addresses, ports and hosts.
 pub fn describe(item: &mut Item, group: &str, object: &Value) {
@@ -34,7 +36,12 @@ pub fn describe(item: &mut Item, group: &str, object: &Value) {
     [item.addresses, item.ports, item.hosts] = [addresses, ports, hosts].map(|mut texts| {
         texts.retain(|text| !matches!(text.as_str(), "" | "None"));
         texts.dedup();
-        texts.iter().take(MOST).map(|text| cut(text, 253)).collect()
+        let mut bytes = 0;
+        let fits = |text: &String| {
+            bytes += text.len() + ENTRY_BYTES;
+            bytes <= MAX_BYTES
+        };
+        texts.iter().map(|text| cut(text, 253)).take_while(fits).collect()
     });
 }
 

@@ -130,5 +130,5 @@ pub fn headline(conditions: &[Condition], is_paused: bool, is_deleted: bool) -> 
     };
     let state = [(is_deleted, "Terminating"), (is_paused, "Paused")].into_iter().filter(|(is, _)| *is);
     let parts = state.map(|(_, word)| word).chain(Some(why.trim_end_matches([':', ' '])).filter(|why| !why.is_empty()));
-    cut(&Vec::from_iter(parts).join("; "), 160)
+    cut(&Vec::from_iter(parts).join("; "), 120)
 }

@@ -12,8 +12,6 @@ use crate::json::{items, number, text};
 use crate::resources::Item;
 use crate::verdict::Verdict;
 
-/// Bounds the memory that one tenant's workloads can take.
-const MAX_NODES: usize = 2000;
 const MAX_CONTAINERS: usize = 32;
 
 /// The kinds in which descendants are looked for, each after all that can own it.
@@ -78,12 +76,12 @@ impl Node {
             node.has_ephemeral_volume = items(object, "/spec/volumes").iter().any(|it| it["ephemeral"].is_object());
         }
         if matches!(id.group_kind().0, "apps" | "batch") {
-            let labels = object["spec"]["selector"]["matchLabels"].as_object().into_iter().flatten().take(8);
+            let labels = object["spec"]["selector"]["matchLabels"].as_object().into_iter().flatten().take(4);
             node.selector = labels.filter_map(|(key, value)| Some((key.clone(), value.as_str()?.to_owned()))).collect();
         }
         if id.group_kind() == ("apps", "StatefulSet") {
             let templates = items(object, "/spec/volumeClaimTemplates").iter().take(MAX_CONTAINERS);
-            let starts = templates.map(|it| format!("{:.253}-{}-", text(it, "/metadata/name"), id.name)).collect();
+            let starts = templates.map(|it| format!("{:.63}-{}-", text(it, "/metadata/name"), id.name)).collect();
             let first = number(object, "/spec/ordinals/start").unwrap_or_default();
             node.claims = (starts, first..first + number(object, "/spec/replicas").unwrap_or(1));
         }
@@ -131,6 +129,9 @@ pub struct Tree {
 }
 
 impl Tree {
+    /// Bounds the memory that one tenant's workloads can take.
+    pub const MAX_NODES: usize = 2000;
+
     /// For a Helm release in this namespace.
     pub fn new(namespace: &str) -> Self {
         Self { namespace: namespace.to_owned(), ..Self::default() }
@@ -138,8 +139,8 @@ impl Tree {
 
     /// Adds an object that the release names.
     pub fn push(&mut self, node: Node) {
-        self.is_truncated |= self.nodes.len() >= MAX_NODES;
-        if self.nodes.len() < MAX_NODES && !self.contains(&node.uid) {
+        self.is_truncated |= self.nodes.len() >= Self::MAX_NODES;
+        if self.nodes.len() < Self::MAX_NODES && !self.contains(&node.uid) {
             self.by_uid.extend((!node.uid.is_empty()).then(|| (node.uid.clone(), self.nodes.len())));
             self.nodes.push(node);
         }

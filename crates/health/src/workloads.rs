@@ -20,7 +20,8 @@ fn short(object: &Value, wanted: i64, counts: &[(&str, &str)]) -> Option<Verdict
 }
 
 fn surplus(object: &Value) -> Option<Verdict> {
-    (count(object, "replicas") > replicas(object)).then(|| Verdict::in_progress("old pods are still running"))
+    (count(object, "replicas") > replicas(object))
+        .then(|| Verdict::in_progress("not all its old pods have been replaced"))
 }
 
 fn all_ready(wanted: i64) -> Verdict {

@@ -4,7 +4,7 @@
 - [{apiVersion: apps/v1, kind: Deployment, spec: {replicas: 2}}, "InProgress Progressing: 0 of 2 pods are ready"]
 - [{apiVersion: apps/v1, kind: Deployment, spec: {paused: true}}, "Current : it is paused"]
 - [{apiVersion: apps/v1, kind: Deployment, status: {replicas: 2, readyReplicas: 1, updatedReplicas: 1, availableReplicas: 1}},
-   "InProgress Progressing: old pods are still running"]
+   "InProgress Progressing: not all its old pods have been replaced"]
 - [{apiVersion: apps/v1, kind: Deployment, spec: {progressDeadlineSeconds: 600}, status: {replicas: 1, readyReplicas: 1, updatedReplicas: 1, availableReplicas: 1,
     conditions: [{type: Available, status: "True"}, {type: Progressing, status: "True", reason: ReplicaSetUpdated}]}},
    "InProgress Progressing: it is not available yet"]

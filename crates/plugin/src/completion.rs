@@ -57,7 +57,9 @@ pub fn candidates(mut root: Command, words: &[String], live: impl Fn(&Arg, &str)
 
     let mut found: Vec<String> = match awaiting_value {
         Some(arg) => values(arg).collect(),
-        None if partial.starts_with('-') => command.get_arguments().flat_map(spellings).flatten().collect(),
+        None if partial.starts_with('-') => {
+            command.get_arguments().filter(|arg| !arg.is_hide_short_help_set()).flat_map(spellings).flatten().collect()
+        }
         None => {
             let subcommands = command.get_subcommands().filter(|it| !it.is_hide_set());
             subcommands.map(|it| it.get_name().to_owned()).chain(command.get_positionals().flat_map(values)).collect()

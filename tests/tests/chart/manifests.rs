@@ -109,7 +109,7 @@ fn cert_manager_issues_the_secret_that_the_pod_and_prometheus_use() {
 }
 
 #[test]
-fn dist_packs_both_programs_and_the_chart_of_the_same_version() {
+fn dist_packs_the_programs_and_the_chart_of_the_same_version() {
     let version = env!("CARGO_PKG_VERSION");
     assert_eq!(read_yaml("charts/apps-apiserver/Chart.yaml")["appVersion"], version);
 
@@ -121,6 +121,6 @@ fn dist_packs_both_programs_and_the_chart_of_the_same_version() {
     let sums = dist.ok();
     let files: Vec<_> = sums.lines().map(|line| out.join(line.split_once("  ").unwrap().1)).collect();
     let listing = cluster.run("tar".as_ref(), &["-tzf"]).args(&[&files[0]]).ok();
-    assert_eq!(listing, "apps-apiserver\nkubectl-appdef\nLICENSE\n");
+    assert_eq!(listing, "apps-apiserver\nkubectl-app\nkubectl-appdef\nLICENSE\n");
     assert!(cluster.helm(&["show", "crds"]).args(&[&files[1]]).ok().contains("applicationdefinitions.example.io"));
 }

@@ -51,6 +51,9 @@ fn flux_waits_where_a_definition_asks_and_a_switch_upgrades_nothing() {
     assert_eq!(disabled_waits(&app), json!([null, null]));
     app.assert_shows("pods", "ImagePullBackOff", &["False ImagePullBackOff: Deployment web"]);
     assert_eq!(apps_tests::condition(&app.release(), "Ready")["status"], "Unknown");
+    app.set(&[web(image::UNPULLABLE), service()]);
+    app.wait_cause(&["Unknown Pending", "still at work on the one before"]);
+    app.set(&[web(image::UNPULLABLE)]);
     app.cluster.kubectl(&["-n", &app.namespace, "set", "image", "deployment/web", "main=any"]).ok();
     app.wait_ready();
 

@@ -138,6 +138,9 @@ impl Layout {
         // A pause is itself a generation, which Flux never looks at.
         let behind = release.metadata.generation.zip(flux.observed_generation).map_or(0, |(now, seen)| now - seen);
         let is_tracked = release.has_inventory() && !release.is_remote();
+        let is_queued = behind > 0 && !release.is_suspended() && release.metadata.deletion_timestamp.is_none();
+        // A first install has no inventory until it ends.
+        let is_followed = is_tracked || release.metadata.annotations.contains_key(&self.health_summary);
         Some(match (release.phase(), summary) {
             _ if is_tracked && release.metadata.deletion_timestamp.is_some() && flux.status == "True" => {
                 ours("False", "Terminating", "it is being uninstalled")
@@ -145,13 +148,12 @@ impl Layout {
             _ if is_tracked && behind > 1 && release.is_suspended() => {
                 ours("Unknown", "Suspended", "its latest change waits until the pause ends")
             }
-            _ if is_tracked
-                && behind > 0
-                && !release.is_suspended()
-                && release.metadata.deletion_timestamp.is_none() =>
-            {
-                ours("Unknown", PENDING, "Flux has not picked up its latest change yet")
-            }
+            _ if is_queued && flux.status == "Unknown" && is_followed => ours(
+                "Unknown",
+                PENDING,
+                "Flux has not picked up its latest change yet: it is still at work on the one before",
+            ),
+            _ if is_queued && is_followed => ours("Unknown", PENDING, "Flux has not picked up its latest change yet"),
             (Phase::Released, Some(summary)) if summary.is_healthy() => {
                 Condition { last_transition_time: summary.since.max(flux.last_transition_time.clone()), ..flux }
             }

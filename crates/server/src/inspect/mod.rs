@@ -19,7 +19,7 @@ use apps_health::{Expressions, Rules};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIGroup;
 use tokio::sync::Semaphore;
 
-pub use objects::parse;
+pub use objects::{Found, parse};
 
 const KINDS_TTL: Duration = Duration::from_secs(60);
 /// In objects named.

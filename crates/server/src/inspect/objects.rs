@@ -5,7 +5,7 @@ use std::pin::pin;
 
 use apps_client::{Collection, HostError, JSON, Listed, Request, path};
 use apps_health::{Node, ObjectId, Origin, Rules, Verdict};
-use futures::{StreamExt, TryStreamExt, stream};
+use futures::{TryStreamExt, future};
 use serde_json::Value;
 
 use super::{Inspector, Served, absent_as_none, is_unreadable};
@@ -48,24 +48,29 @@ impl Inspector {
             };
             self.list(group[0], origin.selector(), keep).await?;
         }
-        let mut reads = Vec::new();
-        for id in ids {
-            let (listed, judge) = (listed.remove(id), &judge);
-            reads.push(async move {
+        let mut all = Vec::with_capacity(ids.len());
+        for ids in ids.chunks(READS_AT_ONCE) {
+            let reads = ids.iter().map(|id| {
+                let (listed, judge) = (listed.remove(id), &judge);
                 let absent = |verdict| Found { node: Node::absent(id.clone(), verdict), is_labelled: true };
-                let Some(found) = listed else {
-                    return match self.get(id, id.holds_data()).await {
-                        Ok(object) => Ok(object.as_ref().and_then(judge).unwrap_or_else(|| absent(Verdict::missing()))),
-                        Err(error) if is_unreadable(&error) => {
-                            Ok(absent(Verdict::unknown("the server may not read it")))
-                        }
-                        Err(error) => Err(error),
+                async move {
+                    let Some(found) = listed else {
+                        return match self.get(id, id.holds_data()).await {
+                            Ok(object) => {
+                                Ok(object.as_ref().and_then(judge).unwrap_or_else(|| absent(Verdict::missing())))
+                            }
+                            Err(error) if is_unreadable(&error) => {
+                                Ok(absent(Verdict::unknown("the server may not read it")))
+                            }
+                            Err(error) => Err(error),
+                        };
                     };
-                };
-                Ok(found)
+                    Ok(found)
+                }
             });
+            all.extend(future::try_join_all(Vec::from_iter(reads)).await?);
         }
-        stream::iter(reads).buffered(READS_AT_ONCE).try_collect().await
+        Ok(all)
     }
 
     /// The whole of an object of a tree, also a Secret's data. None if it has gone or been replaced since.

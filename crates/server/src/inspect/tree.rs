@@ -43,7 +43,9 @@ impl Inspector {
         manifest: &Manifest,
     ) -> Result<Vec<Node>, HostError> {
         let is_ahead = Some(manifest.version) > release.latest().and_then(|latest| latest.version);
-        let ids = if is_ahead || !release.has_inventory() { manifest.objects.clone() } else { release.inventory() };
+        let mut ids = if is_ahead || !release.has_inventory() { manifest.objects.clone() } else { release.inventory() };
+        // The one too many tells the tree that it is not whole.
+        ids.truncate(Tree::MAX_NODES + 1);
         let mut nodes = Vec::from_iter(self.read(origin, rules, &ids).await?.into_iter().map(|found| found.node));
         for node in &mut nodes {
             if node.verdict.health == Health::Missing && manifest.is_unfinished && release.phase() != Phase::Released {

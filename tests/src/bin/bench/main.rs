@@ -8,6 +8,7 @@ mod report;
 mod rig;
 mod shapes;
 mod tool;
+mod tracking;
 mod watches;
 mod writes;
 
@@ -50,6 +51,7 @@ enum Part {
     Definitions,
     Tool,
     Health,
+    Tracking,
 }
 
 fn main() {
@@ -64,6 +66,7 @@ fn main() {
         (Part::Watches, watches::run),
         (Part::Tool, tool::run),
         (Part::Health, health::run),
+        (Part::Tracking, tracking::run),
         (Part::Shapes, shapes::run),
         (Part::Definitions, footprint::definitions),
     ];

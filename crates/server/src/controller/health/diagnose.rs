@@ -5,13 +5,14 @@ use std::time::Duration;
 use apps_api::release::{HealthSummary, HookPhase, Manifest, Phase};
 use apps_api::{Kind, Release};
 use apps_client::{HostError, Request, path};
-use apps_health::{Cause, Clue, Health, Node, ObjectId, Origin};
+use apps_health::{Cause, Clue, Health, Node, ObjectId, Origin, Tree};
 use jiff::Timestamp;
 use serde_json::Value;
 use tokio::time::Instant;
 
 use super::tracker::hash;
 use super::{Application, Controller};
+use crate::inspect::Found;
 
 /// Most work is done by then, and saying that it is under way would only cost reads and a write.
 const PATIENCE: Duration = Duration::from_millis(1500);
@@ -41,7 +42,7 @@ impl Controller {
             Phase::Working if patience.is_some() => return Ok(patience),
             _ => match self.unfinished(release, &origin).await? {
                 Some(nodes) => (nodes, true),
-                // Helm has not begun. Flux will write again before it does.
+                // Helm failed before it recorded a revision, so its own error is all that there is.
                 None if phase == Phase::Failed && !has_summary => return Ok(None),
                 None => (Vec::new(), true),
             },
@@ -75,23 +76,39 @@ impl Controller {
         origin: &Origin,
     ) -> Result<(Vec<Node>, bool), HostError> {
         self.track(application, release, true).await;
-        let (inspector, places) = (&self.server.inspector, self.tracker.lock().take_doubted(application));
-        let inventory = release.inventory();
-        let ids = Vec::<ObjectId>::from_iter(places.iter().map(|index| inventory[*index].clone()));
-        let read = async {
-            let mut found = inspector.read(origin, &*inspector.rules(release).await, &ids).await?;
-            if found.iter().any(|found| Manifest::could_excuse(&found.node)) {
-                let manifest = inspector.manifest(release, origin).await?;
-                found.iter_mut().for_each(|found| manifest.excuse(&mut found.node));
+        let (places, inventory) = (self.tracker.lock().take_doubted(application), release.inventory());
+        let (mut unhealthy, mut unwatched, mut outcome) = (Vec::new(), Vec::new(), Ok(()));
+        // An inventory has no limit of its own.
+        for places in places.chunks(Tree::MAX_NODES / 4) {
+            let mut doubted = places.to_vec();
+            if outcome.is_ok() && unhealthy.len() < Tree::MAX_NODES / 4 {
+                let ids = Vec::from_iter(places.iter().map(|index| inventory[*index].clone()));
+                outcome = self.read(release, origin, &ids).await.map(|found| {
+                    doubted.clear();
+                    for (place, Found { node, is_labelled }) in places.iter().zip(found) {
+                        unwatched.extend((!is_labelled).then_some(*place));
+                        if node.verdict.is_unhealthy() {
+                            doubted.push(*place);
+                            unhealthy.push(node);
+                        }
+                    }
+                });
             }
-            Ok::<_, HostError>(found)
-        };
-        let found = read.await.inspect_err(|_| self.tracker.lock().doubt(application, places.iter().copied()))?;
-        let doubted =
-            places.iter().zip(&found).filter(|(_, found)| found.node.verdict.is_unhealthy() || !found.is_labelled);
-        self.tracker.lock().doubt(application, doubted.map(|(index, _)| *index));
-        let is_watched = found.iter().all(|found| found.is_labelled);
-        Ok((found.into_iter().map(|found| found.node).filter(|node| node.verdict.is_unhealthy()).collect(), is_watched))
+            self.tracker.lock().doubt(application, doubted);
+        }
+        let is_watched = unwatched.is_empty();
+        self.tracker.lock().doubt(application, unwatched);
+        outcome.map(|()| (unhealthy, is_watched))
+    }
+
+    async fn read(&self, release: &Release, origin: &Origin, ids: &[ObjectId]) -> Result<Vec<Found>, HostError> {
+        let inspector = &self.server.inspector;
+        let mut found = inspector.read(origin, &*inspector.rules(release).await, ids).await?;
+        if found.iter().any(|found| Manifest::could_excuse(&found.node)) {
+            let manifest = inspector.manifest(release, origin).await?;
+            found.iter_mut().for_each(|found| manifest.excuse(&mut found.node));
+        }
+        Ok(found)
     }
 
     /// What Helm is waiting for or has failed on: a hook, or else its unhealthy objects. None without such a revision.
