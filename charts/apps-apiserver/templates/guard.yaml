@@ -51,6 +51,41 @@ spec:
   policyName: {{ include "apps.name" . }}-releases
   validationActions: [Deny]
 ---
+# Flux takes such a Secret for a part of the chart's values, around every check of the server. Deleting it is harmless,
+# as the server writes it again.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: {{ include "apps.name" . }}-values
+  labels: {{- include "apps.labels" . | nindent 4 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: ["*"]
+        resources: [secrets]
+        operations: [CREATE, UPDATE]
+  matchConditions:
+    - name: values-secret
+      expression: object.metadata.name.startsWith('{{ .Values.group }}.values.')
+  validations:
+    - expression: >-
+        request.userInfo.username in {{ toJson .Values.guard.exemptUsers }} ||
+        {{ toJson .Values.guard.exemptGroups }}.exists(group, group in request.userInfo.groups) ||
+        ['update', 'patch'].exists(verb, authorizer.group('helm.toolkit.fluxcd.io').resource('helmreleases').check(verb).allowed())
+      reason: Forbidden
+      message: a Secret of this name holds an application's values, and only the server writes it
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: {{ include "apps.name" . }}-values
+  labels: {{- include "apps.labels" . | nindent 4 }}
+spec:
+  policyName: {{ include "apps.name" . }}-values
+  validationActions: [Deny]
+---
 # A replace with a file that lacks the finalizer would end a deleted definition, and strand its applications.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy

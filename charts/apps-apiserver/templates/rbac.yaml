@@ -37,6 +37,10 @@ rules:
   - apiGroups: ["*"]
     resources: ["*"]
     verbs: [get, list, watch]
+  # Each application's values Secret and binding Secret.
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [create, update, delete]
   # The events on applications.
   - apiGroups: [""]
     resources: [events]

@@ -60,7 +60,7 @@ impl Quotas {
 
     pub async fn admit(&self, request: &Request<'_>) -> Result<(), ApiError> {
         let mut counters = self.mirror.list(request.namespace);
-        if request.operation != Operation::Create || counters.is_empty() {
+        if request.operation != Operation::Create || request.subresource.is_some() || counters.is_empty() {
             return Ok(());
         }
         let key = format!("count/{}", request.resource.qualified_plural());

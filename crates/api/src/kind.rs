@@ -168,6 +168,7 @@ impl Kind {
         Subresource::ALL.into_iter().filter(|subresource| match subresource {
             Subresource::Status | Subresource::Resources => true,
             Subresource::Log => self.serves_logs,
+            Subresource::Credentials => !self.outputs.is_empty(),
             Subresource::Scale => self.scaling.is_some(),
         })
     }

@@ -4,6 +4,7 @@
 //! on them.
 
 pub mod accept;
+mod credentials;
 pub mod decode;
 pub mod field;
 pub mod managed;
@@ -21,6 +22,7 @@ pub mod table;
 pub mod text;
 mod verb;
 
+pub use credentials::Credentials;
 pub use resource::Resource;
 pub use status::ApiError;
 pub use subresource::Subresource;

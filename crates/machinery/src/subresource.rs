@@ -13,6 +13,8 @@ pub enum Subresource {
     Resources,
     /// The logs of its pods.
     Log,
+    /// Its outputs, the sensitive ones too.
+    Credentials,
 }
 
 /// A row of the table.
@@ -29,7 +31,7 @@ pub struct Description {
 
 impl Subresource {
     /// In the order of discovery.
-    pub const ALL: [Self; 4] = [Self::Status, Self::Scale, Self::Resources, Self::Log];
+    pub const ALL: [Self; 5] = [Self::Status, Self::Scale, Self::Resources, Self::Log, Self::Credentials];
 
     /// Its row of the table.
     pub fn describe(self) -> Description {
@@ -46,6 +48,12 @@ impl Subresource {
                 verbs: &[Verb::Get],
                 group_version: None,
                 kind: Some("ApplicationResources"),
+            },
+            Self::Credentials => Description {
+                name: "credentials",
+                verbs: &[Verb::Create],
+                group_version: None,
+                kind: Some("ApplicationCredentials"),
             },
             Self::Log => Description { name: "log", verbs: &[Verb::Get], group_version: None, kind: None },
         }

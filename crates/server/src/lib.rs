@@ -11,6 +11,7 @@ mod http;
 mod inspect;
 mod limits;
 mod metrics;
+mod outputs;
 mod storage;
 
 use std::cell::Cell;

@@ -105,17 +105,19 @@ impl Kind {
     /// The references that writing `new` would add, each of which takes a right of the caller's.
     pub fn new_references(
         &self,
-        stored: Option<(&Release, &Application)>,
+        release: &Release,
+        old: &Application,
         new: &Application,
     ) -> Result<Vec<Reference>, ApiError> {
         if !self.values.have_references() {
             return Ok(Vec::new());
         }
-        let (Plan::Compute(Computed { mut references, .. }) | Plan::Defer(mut references)) = self.plan(stored, new)?
+        let (Plan::Compute(Computed { mut references, .. }) | Plan::Defer(mut references)) =
+            self.plan(Some((release, old)), new)?
         else {
             return Ok(Vec::new());
         };
-        let known = stored.map(|(release, _)| self.layout.references(release)).unwrap_or_default();
+        let known = self.layout.references(release);
         references.retain(|reference| !known.contains(reference));
         Ok(references)
     }

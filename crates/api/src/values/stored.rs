@@ -1,5 +1,7 @@
 //! What a release with computed values holds beside them. `docs/storage.md` describes it.
 
+use std::collections::BTreeSet;
+
 use apps_machinery::ApiError;
 use serde_json::{Value, json};
 
@@ -42,6 +44,19 @@ impl Layout {
     pub fn references(&self, release: &Release) -> Vec<Reference> {
         let text = release.metadata.annotations.get(&self.references);
         text.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
+    }
+
+    /// The applications among those.
+    pub fn used_applications(&self, release: &Release) -> BTreeSet<Source> {
+        let sources = self.references(release).into_iter().map(|reference| reference.source);
+        sources.filter(|source| matches!(source, Source::Application { .. })).collect()
+    }
+
+    /// Whether the leader has something to keep up to date, or to take away, of the release's references and outputs.
+    pub fn is_wired(&self, release: &Release) -> bool {
+        [&self.references, &self.outputs, &self.waiting]
+            .iter()
+            .any(|key| release.metadata.annotations.contains_key(*key))
     }
 
     /// The release's values, with some text in the place of each reference.

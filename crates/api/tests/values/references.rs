@@ -22,7 +22,7 @@ fn shop() -> Kind {
 
 fn new_sources(kind: &Kind, release: &Release, patch: &Value) -> Vec<Source> {
     let (new, old) = patched(kind, release, patch).unwrap();
-    kind.new_references(Some((release, &old)), &new).unwrap().into_iter().map(|reference| reference.source).collect()
+    kind.new_references(release, &old, &new).unwrap().into_iter().map(|reference| reference.source).collect()
 }
 
 #[test]

@@ -15,9 +15,10 @@ pub(super) const LIST_META: &str = "meta.ListMeta";
 pub(super) const DELETE_OPTIONS: &str = "meta.DeleteOptions";
 pub(super) const STATUS: &str = "meta.Status";
 pub(super) const SCALE: &str = "autoscaling.Scale";
+pub(super) const CREDENTIALS: &str = "outputs.ApplicationCredentials";
 pub(super) const RESOURCES: &str = "health.ApplicationResources";
 
-static SCHEMAS: LazyLock<[(&str, Published); 6]> = LazyLock::new(|| {
+static SCHEMAS: LazyLock<[(&str, Published); 7]> = LazyLock::new(|| {
     // k8s-openapi leaves out the list types, which clients need to predict an apply.
     let merge_keys = [
         (".finalizers", json!({"x-kubernetes-list-type": "set"})),
@@ -29,6 +30,7 @@ static SCHEMAS: LazyLock<[(&str, Published); 6]> = LazyLock::new(|| {
         (DELETE_OPTIONS, publish::<DeleteOptions>(&[])),
         (STATUS, publish::<Status>(&[])),
         (SCALE, publish::<Scale>(&[])),
+        (CREDENTIALS, publish::<apps_machinery::Credentials>(&[])),
         (RESOURCES, publish::<apps_health::Resources>(&[])),
     ]
 });

@@ -97,6 +97,7 @@ impl Document<'_> {
             let schema = match subresource {
                 Subresource::Status | Subresource::Log => name,
                 Subresource::Resources => meta::RESOURCES,
+                Subresource::Credentials => meta::CREDENTIALS,
                 Subresource::Scale => meta::SCALE,
             };
             let title = described.name[..1].to_uppercase() + &described.name[1..];

@@ -45,6 +45,11 @@ impl Catalog {
         self.entry(plural)?.kind.as_ref()
     }
 
+    /// The kind with this name, such as `Redis`.
+    pub fn kind_named(&self, name: &str) -> Option<&Arc<Kind>> {
+        self.served().map(|(kind, _)| kind).find(|kind| kind.resource.kind == name)
+    }
+
     /// Each kind that is served, with the singular and short names that it got.
     pub fn served(&self) -> impl Iterator<Item = (&Arc<Kind>, &[String])> {
         self.entries.iter().filter_map(|entry| Some((entry.kind.as_ref()?, entry.aliases.as_slice())))

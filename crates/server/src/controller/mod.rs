@@ -15,6 +15,7 @@ mod rollout;
 mod sources;
 mod status;
 mod survey;
+mod wiring;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -53,5 +54,6 @@ fn start(server: &Arc<Server>) -> JoinSet<()> {
     let mut controllers = JoinSet::new();
     definition::Controller::start(server, &mut controllers);
     health::Controller::start(server, &mut controllers);
+    wiring::Wiring::start(server, &mut controllers);
     controllers
 }

@@ -54,6 +54,12 @@ pub async fn validate(call: &Call, edit: &Edit, object: &Value, old: Option<&Val
     admit(call, Subject::write(edit, name, old), Phase::Validate(Some(object))).await.map(drop)
 }
 
+/// Runs validating admission on a create that stores nothing.
+pub async fn request(call: &Call, object: &Value) -> Result<(), ApiError> {
+    let subject = Subject { name: &call.target.name, old: None, dry_run: false, delete: None };
+    admit(call, subject, Phase::Validate(Some(object))).await.map(drop)
+}
+
 /// Runs both phases for one object. As in kube-apiserver, the delete of a collection has no name.
 pub async fn delete(call: &Call, old: &Value, options: &DeleteOptions) -> Result<(), ApiError> {
     for phase in [Phase::Mutate(None), Phase::Validate(None)] {

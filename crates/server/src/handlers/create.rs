@@ -8,8 +8,8 @@ use apps_machinery::ApiError;
 use apps_machinery::options::DeleteOptions;
 use apps_machinery::text::quote;
 
-use super::admit;
 use super::call::Call;
+use super::{admit, references};
 use crate::Server;
 use crate::storage::{Effect, ObjectKey, WriteError, Written};
 
@@ -40,6 +40,12 @@ pub async fn attempt(call: &Call, edit: &Edit) -> Result<Written, WriteError> {
     let mut object = write.begin_create()?;
     admit::mutate(call, edit, &mut object, None).await?;
     let release = write.finish_create(&mut object)?;
+    references::check_new(
+        call,
+        kind.object_name(&release.metadata.name).unwrap_or_default(),
+        kind.layout.references(&release),
+    )
+    .await?;
     admit::validate(call, edit, &object, None).await?;
     drop(object);
 

@@ -13,7 +13,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Status, StatusDetails};
 
 use super::call::{Call, read_body};
 use super::present::Presenter;
-use super::{admit, list};
+use super::{admit, list, references};
 use crate::http::reply::Outcome;
 use crate::limits::weight;
 use crate::storage::{Effect, ObjectKey, View, WriteError, Written};
@@ -85,6 +85,9 @@ async fn attempt(
     let release = release.ok_or_else(|| ApiError::not_found(&call.kind.resource, name))?;
     let old = call.kind.read(&release);
     call.kind.check_delete(&old.metadata, options)?;
+    if old.metadata.deletion_timestamp.is_none() {
+        Box::pin(references::check_unused(&call, name)).await?;
+    }
     admit::delete(&call, &serde_json::json!(old), options).await?;
 
     let (new, warning) = deletion::mark_deleted(&release, &old, options, jiff::Timestamp::now())?;

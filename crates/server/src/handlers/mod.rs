@@ -4,11 +4,13 @@ mod admit;
 mod call;
 mod chunks;
 mod create;
+mod credentials;
 mod delete;
 mod get;
 mod list;
 mod log;
 mod present;
+mod references;
 mod resources;
 mod scale;
 mod update;
@@ -48,6 +50,7 @@ pub async fn handle(server: Arc<Server>, target: ResourceRequest, request: Reque
         (Some(Subresource::Scale), Verb::Get) => scale::get(&call).await,
         (Some(Subresource::Scale), _) => write::write(&call, body).await,
         (Some(Subresource::Resources), _) => Box::pin(resources::get(&call)).await,
+        (Some(Subresource::Credentials), _) => Box::pin(credentials::create(&call, body)).await,
         (Some(Subresource::Log), _) => Box::pin(log::get(&call)).await,
         (Some(Subresource::Status), _) | (None, Verb::Get) => get::get(&call).await,
         (None, Verb::Create) if named => unsupported(),

@@ -6,7 +6,7 @@ use apps_machinery::Subresource;
 use serde_json::json;
 
 use super::call::Call;
-use super::{admit, scale};
+use super::{admit, references, scale};
 use crate::storage::{Effect, WriteError, Written};
 
 pub async fn attempt(call: &Call, edit: &Edit, release: Release) -> Result<Written, WriteError> {
@@ -22,6 +22,7 @@ pub async fn attempt(call: &Call, edit: &Edit, release: Release) -> Result<Writt
         }
     };
     let new = write.finish_update(&mut object, &old)?;
+    references::check_new(call, &call.target.name, call.kind.new_references(&release, &old_application, &new)?).await?;
     // Admission sees what the client wrote.
     match scaling.map(|scaling| [&object, &old].map(|object| json!(scaling.scale(object)))) {
         Some([scale, old_scale]) => admit::validate(call, edit, &scale, Some(&old_scale)).await?,

@@ -22,7 +22,7 @@ mod write;
 use std::sync::Arc;
 
 use apps_api::Layout;
-pub use entry::{Body, Entry, Key, Version, View, namespace_of};
+pub use entry::{Body, Entry, Key, Version, View, key, namespace_of};
 pub use kind_cache::Objects;
 pub use paging::Page;
 use prometheus_client::registry::Registry;

@@ -2,6 +2,7 @@
 
 use apps_api::definition::ChartRef;
 use apps_api::rollout::RolloutState;
+use apps_api::values::Source;
 use apps_api::{Layout, Release};
 
 pub struct Summary {
@@ -10,6 +11,9 @@ pub struct Summary {
     /// The name of the HelmChart that it refers to.
     pub helm_chart: Option<Box<str>>,
     pub chart: ChartUse,
+    pub is_wired: bool,
+    /// The applications that its references read.
+    pub uses: Box<[Source]>,
 }
 
 /// Whether Flux got the chart for a release.
@@ -32,6 +36,8 @@ impl Summary {
         Self {
             rollout: RolloutState::of(release, layout),
             is_deleted: release.metadata.deletion_timestamp.is_some(),
+            is_wired: layout.is_wired(release),
+            uses: layout.used_applications(release).into_iter().collect(),
             helm_chart: source.map(|source| source.name.into()),
             chart: match ready.map(|ready| (ready.reason.as_str(), ready.message.as_str())) {
                 Some(("AccessDenied", _)) => ChartUse::Denied,

@@ -165,11 +165,13 @@ impl Store {
 
     /// A terminating namespace takes the workloads with it, and has often lost its accounts already.
     async fn would_be_left_running(&self, namespace: &str, account: &str) -> Result<bool, HostError> {
-        if self.has_account(namespace, account).await? {
-            return Ok(false);
-        }
+        Ok(!self.has_account(namespace, account).await? && !self.is_terminating(namespace).await?)
+    }
+
+    /// Whether the host says that a namespace is being deleted.
+    pub async fn is_terminating(&self, namespace: &str) -> Result<bool, HostError> {
         let namespaces = kube::Api::<Namespace>::all(self.releases.client.clone());
-        Ok(within_timeout(namespaces.get_metadata(namespace)).await?.metadata.deletion_timestamp.is_none())
+        Ok(within_timeout(namespaces.get_metadata(namespace)).await?.metadata.deletion_timestamp.is_some())
     }
 
     /// Every replica holds something of every release, and whoever lists a kind gets them all.
