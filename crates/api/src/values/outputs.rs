@@ -188,6 +188,9 @@ pub struct Report {
     /// Why an output is missing from an application that is ready, or the Secret is.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub problem: Option<String>,
+    /// Whether a new application has yet to get either.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub awaited: bool,
     /// The values Secret, once it has been written.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub values_secret: Option<String>,

@@ -5,7 +5,7 @@ use apps_machinery::field::FieldError;
 use apps_machinery::text::aggregate;
 use serde_json::Value;
 
-use super::{Computed, Reference};
+use super::{Computed, Reference, Report};
 use crate::application::Application;
 use crate::kind::Kind;
 use crate::release::Release;
@@ -135,6 +135,9 @@ impl Kind {
         let has_own_spec = self.values.are_computed() || self.layout.has_computed_values(release);
         let before = old.filter(|old| has_own_spec && old.spec != new.spec).map(|_| release.spec.clone());
         self.store(release, new.spec.as_ref(), plan)?;
+        if old.is_none() && !self.outputs.is_empty() {
+            self.layout.set_report(release, &Report { awaited: true, ..Report::default() });
+        }
         if before
             .is_some_and(|before| ["values", "valuesFrom"].iter().all(|field| before.has_same(field, &release.spec)))
         {

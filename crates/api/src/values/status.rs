@@ -22,6 +22,14 @@ impl Kind {
                 .clone()
                 .unwrap_or(Time(jiff::Timestamp::UNIX_EPOCH)),
         };
+        // Whoever has waited for a new application reads its outputs next.
+        let ready = status.conditions.iter_mut().find(|it| it.type_ == "Ready" && it.status == "True");
+        if let Some(ready) = ready.filter(|_| report.awaited && !self.outputs.is_empty()) {
+            *ready = Condition {
+                status: "Unknown".into(),
+                ..fault("Ready", "Checking", "its outputs are being read".into())
+            };
+        }
         status.conditions.extend(report.problem.map(|why| fault("OutputsResolved", "Unresolved", why)));
         status.conditions.extend(self.held(release).map(|held| {
             fault("UpToDate", "Incompatible", format!("it does not get the definition's new values: {held}"))

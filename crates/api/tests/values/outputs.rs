@@ -1,6 +1,7 @@
 //! `outputs`.
 
-use apps_api::values::{Resolved, Step};
+use apps_api::Release;
+use apps_api::values::{Report, Resolved, Step};
 use serde_json::{Value, json};
 
 use crate::{assert_has, create, kind};
@@ -62,4 +63,16 @@ fn what_cannot_work_is_the_definitions_error() {
     ] {
         assert_has(&kind(&json!({"outputs": outputs})).problem().unwrap().message, &[fault]);
     }
+}
+
+#[test]
+fn a_new_application_is_not_ready_before_its_outputs_are_there() {
+    let kind = kind(&json!({"outputs": {"a": "b"}}));
+    let mut release = json!(create(&kind, &json!({})).unwrap());
+    let time = "2020-01-01T00:00:00Z";
+    release["status"] = json!({"conditions": [{"type": "Ready", "status": "True", "reason": "", "message": "", "lastTransitionTime": time}]});
+    let mut release = Release::parse(release.to_string().as_bytes()).unwrap();
+    assert_eq!(kind.read(&release).status.conditions[0].status, "Unknown");
+    kind.layout.set_report(&mut release, &Report { binding: Some("shop-a-binding".into()), ..Report::default() });
+    assert_eq!(kind.read(&release).status.conditions[0].status, "True");
 }

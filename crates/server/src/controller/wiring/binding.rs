@@ -20,7 +20,7 @@ impl Pass<'_> {
         let mut problems = Vec::from_iter(resolved.problems());
         // A pod that needs the Secret waits for it, and must not start with a part of it.
         if !problems.is_empty() && before.binding.is_none() && !self.kind.layout.is_ready(self.release) {
-            return Ok(report);
+            return Ok(Report { awaited: before.awaited, ..report });
         }
         report.binding = None;
         match self.free_name(before).await? {

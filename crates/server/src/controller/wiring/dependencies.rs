@@ -122,15 +122,19 @@ impl Dependencies {
         }
     }
 
-    async fn follow(&self, client: &kube::Client, (api_version, kind): ObjectKind) {
-        let resource = loop {
-            match apps_client::discover(client, &api_version, &kind).await {
-                Ok(Some(resource)) => break resource,
-                _ => tokio::time::sleep(RETRY).await,
+    async fn follow(&self, client: &kube::Client, kind: ObjectKind) {
+        loop {
+            if let Ok(Some(resource)) = apps_client::discover(client, &kind.0, &kind.1).await {
+                self.watch(client, &kind, &resource.name).await;
             }
-        };
-        let path = apps_client::path(&api_version, "", &resource.name, &[]);
-        let collection = Collection { path, labels: String::new(), name: String::new(), metadata_only: true };
+            tokio::time::sleep(RETRY).await;
+        }
+    }
+
+    /// Returns when the resource is gone.
+    async fn watch(&self, client: &kube::Client, (api_version, kind): &ObjectKind, plural: &str) {
+        let path = apps_client::path(api_version, "", plural, &[]);
+        let collection = Collection { path, metadata_only: true, ..Collection::default() };
         let (mut events, is_secret) =
             (apps_client::inform(client.clone(), collection), api_version == "v1" && kind == "Secret");
         let note = |json: &[u8], exists: bool| {
@@ -151,13 +155,14 @@ impl Dependencies {
                 Event::ListItem(json) => drop(note(json, true)),
                 // Any of them may have changed while there was no watch.
                 Event::ListDone(_) => {
-                    let is_listed = |input: &&Input| matches!(input, Input::Object(it) if it.kind == kind);
+                    let is_listed = |input: &&Input| matches!(input, Input::Object(it) if it.kind == *kind);
                     let inputs = Vec::from_iter(self.index.lock().readers.keys().filter(is_listed).cloned());
                     inputs.iter().for_each(|input| self.changed(input));
                 }
                 Event::Applied(json) | Event::Deleted(json) => {
                     note(json, matches!(event, Event::Applied(_))).inspect(|input| self.changed(input));
                 }
+                Event::Failed(error) if error.code() == Some(404) => return,
                 _ => {}
             }
         }
