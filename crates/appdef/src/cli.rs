@@ -3,9 +3,9 @@
 use clap::{Parser, Subcommand};
 
 use crate::cluster::Connection;
-use crate::{completion, diff, import, lint, render};
+use crate::{completion, diff, import, lint, render, update};
 
-/// Makes, checks and compares ApplicationDefinitions.
+/// Makes, checks, updates and compares ApplicationDefinitions.
 #[derive(Debug, Parser)]
 #[command(
     name = "kubectl-appdef",
@@ -25,6 +25,8 @@ pub enum Command {
     /// Print a definition made from a chart, a CRD or a resource of the cluster
     #[command(subcommand)]
     Import(import::Args),
+    /// Bring a definition's file to another version of its chart
+    Update(update::Args),
     /// Check definitions as the server would, without a cluster
     Lint(lint::Args),
     /// Show what applying a definition would do to the live objects and their releases

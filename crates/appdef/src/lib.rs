@@ -1,4 +1,4 @@
-//! `kubectl-appdef`: makes, checks and compares ApplicationDefinitions.
+//! `kubectl-appdef`: makes, checks, updates and compares ApplicationDefinitions.
 //!
 //! Every verdict comes from the server's own crates. Results go to stdout and messages to stderr.
 
@@ -13,6 +13,7 @@ mod network;
 mod publication;
 mod render;
 mod subschemas;
+mod update;
 
 use std::process::ExitCode;
 
@@ -40,6 +41,7 @@ pub fn main() -> ExitCode {
     let Cli { command, connection } = Cli::parse();
     let result = match command {
         Command::Import(args) => import::run(&args, &connection),
+        Command::Update(args) => update::run(&args),
         Command::Lint(args) => lint::run(&args),
         Command::Diff(args) => diff::run(&args, &connection),
         Command::Render(args) => render::run(&args, &connection),

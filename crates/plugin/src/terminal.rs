@@ -29,6 +29,11 @@ pub fn note(message: impl Display) {
     labelled(Style::new().bold(), "note", message);
 }
 
+/// Text with colours, for when stdout is taken by something else.
+pub fn aside(text: &str) {
+    anstream::eprint!("{text}");
+}
+
 fn labelled(style: Style, label: &str, message: impl Display) {
     anstream::eprintln!("{style}{label}:{style:#} {}", inert(message));
 }

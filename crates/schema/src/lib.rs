@@ -35,7 +35,7 @@ mod walk;
 pub use computed::UNKNOWN_TEXT;
 pub use diagnostic::{Diagnostic, Part, Position, SchemaError, SchemaWarning};
 pub use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::ValidationRule;
-pub use path::Path;
+pub use path::{Path, Segment};
 pub use prune::Pruned;
 pub use publish::Published;
 pub use schema::Schema;

@@ -44,11 +44,19 @@ pub(crate) fn printable(text: &str) -> String {
 }
 
 /// One step of a path that an operator wrote.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Segment {
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Segment {
+    /// A field, or one entry of a map.
     Key(String),
     /// `[*]` or `.*`: every item of a list, or every entry of a map.
     Each,
+}
+
+impl Segment {
+    /// The steps of a path as `expose` and `hints` take it.
+    pub fn parse(path: &str) -> Result<Vec<Self>, String> {
+        parse(path)
+    }
 }
 
 /// Parses `.a['b.c'][*].d`. A lone dot is the top.

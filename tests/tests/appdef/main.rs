@@ -12,4 +12,5 @@ mod render;
 mod repository;
 mod subcharts;
 mod support;
+mod update;
 mod web;

@@ -5,7 +5,7 @@ mod crd;
 mod kubernetes;
 mod release;
 mod resource;
-mod size;
+pub mod size;
 
 use anyhow::Result;
 use apps_api::definition::{ApplicationSpec, DefinitionSpec, ReleaseSpec};
@@ -13,6 +13,7 @@ use apps_api::{Settings, VERSION};
 use serde::Serialize;
 use serde_json::{Value, json};
 
+pub use self::chart::{ARBITRARY_OBJECTS, Access, Constraint, Content};
 use self::release::Origin;
 use crate::cluster::Connection;
 use crate::definition::{self, Checked, Severity};
@@ -86,12 +87,24 @@ pub struct Shape {
 }
 
 impl Shape {
+    /// In full, compact, and without descriptions.
+    pub const ALL: [Self; 3] = [Self::new(false, false), Self::new(true, false), Self::new(true, true)];
+
+    const fn new(compact: bool, drop_descriptions: bool) -> Self {
+        Self { expose: Vec::new(), compact, drop_descriptions }
+    }
+
+    /// With more left out.
+    pub fn at_least(&self, compact: bool, drop_descriptions: bool) -> Self {
+        Self::new(self.compact || compact, self.drop_descriptions || drop_descriptions)
+    }
+
     fn is_compact(&self) -> bool {
         self.compact || self.drop_descriptions
     }
 
     /// The text of a schema that we have put together.
-    fn schema_text(&self, mut schema: Value) -> String {
+    pub fn schema_text(&self, mut schema: Value) -> String {
         if self.drop_descriptions {
             // Under a keyword that we do not know, an object of such a name is a schema that is referred to.
             let is_prose = |keyword: &str, value: &Value| PROSE.contains(&keyword) && !value.is_object();

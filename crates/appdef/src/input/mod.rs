@@ -1,6 +1,7 @@
 //! Manifests as kubectl takes them: YAML or JSON, several documents, a `List`, a folder, or `-` for stdin.
 
 mod position;
+mod written;
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -11,6 +12,7 @@ use apps_machinery::decode::{self, DecodeError, Decoded};
 pub use position::{Position, nodes};
 use serde_json::Value;
 use serde_json::value::RawValue;
+pub use written::{Notation, Written};
 
 use crate::Finding;
 
@@ -50,6 +52,8 @@ pub struct Manifest {
     text: Rc<str>,
     /// The lines of the file before `text`.
     lines_above: usize,
+    /// The bytes of the file before `text`.
+    offset: usize,
     /// The number of its document among those that are not empty, and then its place in a `List`.
     path: Vec<String>,
 }
@@ -84,12 +88,17 @@ pub fn read_limited(reader: impl Read, limit: u64, name: &str) -> Result<Vec<u8>
 
 /// UTF-8, or what a byte order mark says, with Unix line ends.
 pub fn decode_text(bytes: &[u8], name: &str) -> Result<String> {
+    Ok(decode_exactly(bytes, name)?.replace("\r\n", "\n"))
+}
+
+/// The same with the file's own line ends.
+pub fn decode_exactly(bytes: &[u8], name: &str) -> Result<String> {
     match encoding_rs::UTF_8.decode(bytes) {
         (text, encoding, true) => {
             let position = position::placed(&text).find(|(_, it)| *it == char::REPLACEMENT_CHARACTER).map(|(at, _)| at);
             Err(Finding::at(name, position, format!("the text is not {}; save the file as UTF-8", encoding.name())))
         }
-        (text, _, false) => Ok(text.replace("\r\n", "\n")),
+        (text, _, false) => Ok(text.into_owned()),
     }
 }
 
@@ -127,6 +136,12 @@ pub fn read_all(paths: &[PathBuf]) -> Result<Vec<Manifest>> {
 
 /// Every object in one file.
 pub fn read(path: &Path) -> Result<Vec<Manifest>> {
+    let (name, bytes) = read_bytes(path)?;
+    parse(&name, &decode_text(&bytes, &name)?)
+}
+
+/// A file's name for messages, and its content.
+pub fn read_bytes(path: &Path) -> Result<(String, Vec<u8>)> {
     let (name, reader): (_, Box<dyn Read>) = match path.to_str() {
         Some("-") => ("stdin".to_owned(), Box::new(std::io::stdin())),
         _ => {
@@ -134,16 +149,16 @@ pub fn read(path: &Path) -> Result<Vec<Manifest>> {
             (path.display().to_string(), Box::new(file))
         }
     };
-    parse(&name, &decode_text(&read_limited(reader, MAX_FILE_BYTES, &name)?, &name)?)
+    read_limited(reader, MAX_FILE_BYTES, &name).map(|bytes| (name, bytes))
 }
 
 /// Every object in a text.
-fn parse(name: &str, text: &str) -> Result<Vec<Manifest>> {
+pub fn parse(name: &str, text: &str) -> Result<Vec<Manifest>> {
     let (file, mut manifests) = (Rc::<str>::from(name), Vec::new());
-    let mut add = |documents: Vec<Decoded>, text: Rc<str>, lines_above| {
+    let mut add = |documents: Vec<Decoded>, text: Rc<str>, (lines_above, offset)| {
         documents.into_iter().enumerate().try_for_each(|(index, Decoded { value, duplicates })| {
             let (file, text, path) = (file.clone(), text.clone(), vec![index.to_string()]);
-            unpack(Manifest { value, duplicates, file, text, lines_above, path }, &mut manifests)
+            unpack(Manifest { value, duplicates, file, text, lines_above, offset, path }, &mut manifests)
         })
     };
     // kubectl prints several objects in JSON one after another, which is not YAML.
@@ -156,12 +171,12 @@ fn parse(name: &str, text: &str) -> Result<Vec<Manifest>> {
                 add(
                     vec![decode::json(object.as_bytes()).map_err(|error| malformed(name, error))?],
                     object.into(),
-                    lines_above,
+                    (lines_above, start),
                 )?;
             }
         }
         Err(_) => {
-            add(decode::yaml_documents(text.as_bytes()).map_err(|error| malformed(name, error))?, text.into(), 0)?
+            add(decode::yaml_documents(text.as_bytes()).map_err(|error| malformed(name, error))?, text.into(), (0, 0))?
         }
     }
     if manifests.is_empty() {

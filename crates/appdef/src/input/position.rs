@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::ControlFlow;
 
 use serde::Serialize;
-use serde_saphyr::granit_parser::{Event, Marker, Parser, ScalarStyle, ScanError};
+use serde_saphyr::granit_parser::{Event, Marker, Parser, ScalarStyle, ScanError, Span};
 
 /// A line and a column, in characters, both from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -31,7 +31,9 @@ pub struct Node<'a> {
     pub path: &'a [String],
     /// Where its key is, or the value itself in a list.
     pub entry: Position,
-    scalar: Option<Scalar<'a>>,
+    /// The same in bytes.
+    pub(super) entry_offset: Option<usize>,
+    pub(super) scalar: Option<Scalar<'a>>,
 }
 
 impl Node<'_> {
@@ -43,15 +45,15 @@ impl Node<'_> {
     }
 }
 
-struct Scalar<'a> {
+pub(super) struct Scalar<'a> {
     value: &'a str,
-    style: ScalarStyle,
-    start: Position,
+    pub style: ScalarStyle,
+    pub span: Span,
 }
 
 enum Parent {
     Sequence { next: usize },
-    Mapping { key: Option<(String, Position)> },
+    Mapping { key: Option<(String, Marker)> },
 }
 
 /// Visits every value, up to the first syntax error. Aliases are not followed.
@@ -59,11 +61,11 @@ pub fn nodes(text: &str, mut visit: impl FnMut(&Node) -> ControlFlow<()>) -> Res
     let (mut parents, mut path) = (vec![Parent::Sequence { next: 0 }], Vec::new());
     for event in Parser::new_from_str(text) {
         let (event, span) = event?;
-        let start = Position::from(span.start);
+        let start = span.start;
         let (scalar, opens) = match &event {
             // An empty document.
             Event::Scalar { .. } if parents.len() == 1 => continue,
-            Event::Scalar { value, style, .. } => (Some(Scalar { value, style: *style, start }), None),
+            Event::Scalar { value, style, .. } => (Some(Scalar { value, style: *style, span }), None),
             Event::Alias { .. } => (None, None),
             Event::SequenceStart { .. } => (None, Some(Parent::Sequence { next: 0 })),
             Event::MappingStart { .. } => (None, Some(Parent::Mapping { key: None })),
@@ -85,7 +87,7 @@ pub fn nodes(text: &str, mut visit: impl FnMut(&Node) -> ControlFlow<()>) -> Res
             _ => break,
         };
         path.push(name);
-        if visit(&Node { path: &path, entry, scalar }).is_break() {
+        if visit(&Node { path: &path, entry: entry.into(), entry_offset: entry.byte_offset(), scalar }).is_break() {
             break;
         }
         match opens {
@@ -120,7 +122,7 @@ fn within(text: &str, scalar: &Scalar, inside: Position) -> Position {
     let visible = |(_, character): &(Position, char)| !character.is_whitespace();
     let mut to_pass = placed(scalar.value).take_while(|(at, _)| before(at, inside)).filter(visible).count();
 
-    let mut source = placed(text).skip_while(|(at, _)| before(at, scalar.start));
+    let mut source = placed(text).skip_while(|(at, _)| before(at, scalar.span.start.into()));
     if matches!(scalar.style, ScalarStyle::SingleQuoted { .. } | ScalarStyle::DoubleQuoted { .. }) {
         source.next();
     }
@@ -140,7 +142,7 @@ fn within(text: &str, scalar: &Scalar, inside: Position) -> Position {
         }
         to_pass -= usize::from(is_visible);
     }
-    scalar.start
+    scalar.span.start.into()
 }
 
 /// Each character with its position.

@@ -1,6 +1,6 @@
 //! Each command of `kubectl-appdef`, as a whole process.
 
-use apps_tests::{built, corpus, repository};
+use apps_tests::{Access, ChartRepository, built, corpus, repository};
 
 use crate::report::{figure, figures, median, seconds, time};
 use crate::rig::Rig;
@@ -30,6 +30,17 @@ pub fn run(rig: &Rig) {
         let case = format!("a schema of {} KB", chart.schema.len() / 1000);
         let definition = import(&case, "chart", &chart.path.display().to_string());
         measure(&format!("lint, {case}"), &["lint", &cluster.sandbox.write("imported.yaml", definition)]);
+
+        let charts = ChartRepository::classic(&cluster.sandbox, Access::Public);
+        let files = [("values.schema.json", &*chart.schema), ("values.yaml", &*chart.values)];
+        charts.publish("imported", "1.0.0", &files);
+        // Both texts differ, so both are replaced.
+        let (schema, values) = (format!(" {}", chart.schema), format!("# 2.0.0\n{}", chart.values));
+        charts.publish("imported", "2.0.0", &[(files[0].0, &schema), (files[1].0, &values)]);
+        let old =
+            ["import", "chart", "imported", "--repo", &charts.url, "--version=1.0.0", "--kind=Imported", "--as-flux"];
+        let file = cluster.sandbox.write("imported.yaml", cluster.run(&program, &old).ok());
+        measure(&format!("update, {case}"), &["update", &file, "--stdout"]);
     }
     let live = rig.admin().get(&cluster.definition_path("postgres")).text();
     measure(&format!("diff over {} objects", rig.objects), &["diff", &cluster.sandbox.write("postgres.json", live)]);

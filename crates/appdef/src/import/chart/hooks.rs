@@ -5,15 +5,16 @@ use super::tree::Chart;
 
 const ANNOTATION: &str = "helm.sh/hook";
 
-/// The first file of the chart or a subchart that may declare a post-install or post-upgrade hook.
+/// The files of the chart and its subcharts that may declare a post-install or post-upgrade hook.
 ///
 /// Templates are read as text, since any values could turn a hook on. Many charts keep the annotation in their values.
-pub fn find(chart: &Chart) -> Option<String> {
-    chart.all().into_iter().find_map(|chart| {
-        let mut files = chart.files.iter().filter(|(path, _)| is_template(path) || *path == "values.yaml");
-        let (path, _) = files.find(|(_, bytes)| declares_one(&String::from_utf8_lossy(bytes)))?;
-        Some(format!("{}{path}", chart.url.path().trim_start_matches('/')))
-    })
+pub fn find(chart: &Chart) -> Vec<String> {
+    let found = chart.all().into_iter().flat_map(|chart| {
+        let files = chart.files.iter().filter(|(path, _)| is_template(path) || *path == "values.yaml");
+        let files = files.filter(|(_, bytes)| declares_one(&String::from_utf8_lossy(bytes)));
+        files.map(|(path, _)| format!("{}{path}", chart.url.path().trim_start_matches('/')))
+    });
+    found.collect()
 }
 
 fn declares_one(text: &str) -> bool {

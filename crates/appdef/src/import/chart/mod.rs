@@ -1,6 +1,7 @@
 //! `import chart`: a chart's values and schema, with its subcharts'.
 
 mod bundle;
+mod content;
 mod documents;
 mod files;
 mod hooks;
@@ -13,20 +14,21 @@ mod versions;
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use apps_api::definition::ApplicationSpec;
 use serde_json::{Map, Value};
 
-use self::documents::Documents;
+pub use self::content::Content;
+pub use self::pull::Access;
 use self::pull::Pulled;
-use self::tree::{Chart, SCHEMA};
+use self::tree::Chart;
+pub use self::versions::Constraint;
 use super::Shape;
 use super::release::Origin;
-use crate::output::Format;
 use crate::terminal;
 
 /// Top-level values by which many charts install any manifest that they are given.
-const ARBITRARY_OBJECTS: [&str; 6] =
+pub const ARBITRARY_OBJECTS: [&str; 6] =
     ["extraObjects", "extraDeploy", "extraManifests", "extraResources", "extraTemplates", "rawResources"];
 
 /// Where the chart is.
@@ -45,17 +47,13 @@ impl Source {
     /// The schema's part of the definition, and what the release needs to know.
     pub fn import(&self, shape: &Shape) -> Result<(ApplicationSpec, Origin)> {
         let (chart, origin) = self.load()?;
-        let values = values::merged(&chart);
-        let values_schema = Some(self.schema(&chart, &values, shape)?);
+        let content = Content::new(chart, self.fetch_remote_refs)?;
+        content.explain();
         if shape.expose.is_empty() {
-            warn_of_arbitrary_objects(&values);
+            warn_of_arbitrary_objects(&content.values);
         }
-        // The chart's own text keeps its comments, and is what a reviewer would compare with.
-        let text = match (values == chart.values, shape.is_compact()) {
-            (true, false) => chart.values_text,
-            _ => Format::Yaml.text(&values)?,
-        };
-        let chart_values = (!values.is_empty()).then_some(text);
+        let (values_schema, chart_values) = (Some(content.schema_text(shape)), content.values_text(shape)?);
+        let origin = Origin { hook: content.hooks.into_iter().next(), ..origin };
         Ok((ApplicationSpec { values_schema, chart_values, ..Default::default() }, origin))
     }
 
@@ -67,33 +65,17 @@ impl Source {
             }
             None => (reader.path(Path::new(&self.chart))?, Origin::default()),
         };
-        let chart = Chart::load(files, &mut reader)?;
-        let hook = hooks::find(&chart);
-        Ok((chart, Origin { hook, ..origin }))
+        Ok((Chart::load(files, &mut reader)?, origin))
     }
+}
 
-    fn schema(&self, chart: &Chart, values: &Map<String, Value>, shape: &Shape) -> Result<String> {
-        let mut schemas = documents::schemas(chart)?;
-        if chart.schema_text.is_none() {
-            terminal::note(format_args!(
-                "{} has no {SCHEMA}, so a permissive one is inferred from its values",
-                chart.name
-            ));
-            schemas.insert(chart.url.join(SCHEMA)?, infer::schema(values, &chart.values_text));
-        }
-        let (constraints, arena) = (subcharts::constraints(chart, &mut schemas)?, typed_arena::Arena::new());
-        let (documents, top) = Documents::new(chart, schemas, &arena, self.fetch_remote_refs)?;
-        let bundle = bundle::bundle(documents, top, constraints)?;
-        for url in &bundle.remote {
-            let remedy = if url.scheme().starts_with("http") { "; bundle it with --fetch-remote-refs" } else { "" };
-            terminal::warning(format_args!(
-                "the remote reference {url} is not bundled, so it accepts anything{remedy}"
-            ));
-        }
-        Ok(match &chart.schema_text {
-            Some(text) if !bundle.changed && !shape.is_compact() => text.clone(),
-            _ => shape.schema_text(bundle.schema),
-        })
+impl pull::Puller<'_> {
+    /// A version of the chart, and which one it is.
+    pub fn content(&self, version: &Constraint, fetch_remote_refs: bool) -> Result<(Content, String)> {
+        let Pulled { archive, chart, .. } = self.pull(version)?;
+        let (address, mut reader) = (chart.context("the chart has no version")?, files::Reader::default());
+        let chart = Chart::load(reader.archive(&archive[..], &address.name)?, &mut reader)?;
+        Ok((Content::new(chart, fetch_remote_refs)?, address.version))
     }
 }
 

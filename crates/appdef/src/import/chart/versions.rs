@@ -83,6 +83,13 @@ fn comparisons(text: &str) -> Option<Vec<(&'static str, Pattern)>> {
 }
 
 impl Constraint {
+    /// Whether one version comes after another.
+    pub fn is_newer(version: &str, than: &str) -> bool {
+        Pattern::parse(version)
+            .zip(Pattern::parse(than))
+            .is_some_and(|(a, b)| a.lowest.cmp_precedence(&b.lowest).is_gt())
+    }
+
     /// The version that is spelled as the constraint is, or else the highest that meets it.
     pub fn choose<T>(&self, among: impl IntoIterator<Item = T>, version: impl Fn(&T) -> &str) -> Option<T> {
         let ranked = among.into_iter().filter_map(|candidate| {

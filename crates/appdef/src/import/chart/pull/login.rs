@@ -10,6 +10,7 @@ use docker_credential::DockerCredential;
 use serde::Deserialize;
 
 /// A user's name and password.
+#[derive(Clone)]
 pub struct Login {
     pub username: String,
     pub password: String,
@@ -27,7 +28,7 @@ pub struct Flags {
     password: Option<String>,
     /// Read that password from stdin
     #[arg(long)]
-    password_stdin: bool,
+    pub password_stdin: bool,
 }
 
 impl Flags {
