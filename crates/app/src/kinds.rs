@@ -1,8 +1,9 @@
 //! The kinds of applications, from discovery. They are known by their category, so their group needs no flag.
 
-use anyhow::{Result, anyhow};
-use apps_client::{HostError, Request};
+use anyhow::Result;
+use apps_client::Request;
 use apps_plugin::cluster::Cluster;
+pub use apps_plugin::cluster::explain;
 use apps_plugin::{block_on, terminal};
 use serde::Deserialize;
 
@@ -13,7 +14,7 @@ const DISCOVERY: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroup
 #[serde(rename_all = "camelCase", default)]
 pub struct Kind {
     #[serde(skip)]
-    group: String,
+    pub group: String,
     #[serde(skip)]
     version: String,
     #[serde(rename = "resource")]
@@ -83,14 +84,5 @@ impl Kind {
     /// The path of a namespace's objects, or with `rest` of one object or its subresource.
     pub fn path(&self, namespace: &str, rest: &[&str]) -> String {
         apps_client::path(&format!("{}/{}", self.group, self.version), namespace, &self.plural, rest)
-    }
-}
-
-/// A failed request, for the user.
-pub fn explain(cluster: &Cluster, error: &HostError) -> anyhow::Error {
-    match error {
-        HostError::Refused(_) => anyhow!(error.detail()),
-        HostError::Failed(cause) => anyhow!("cannot reach {}: {}", cluster.url, cause.root_cause()),
-        HostError::Timeout => anyhow!("{} did not answer in time", cluster.url),
     }
 }

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
+use apps_client::HostError;
 use kube::config::{AuthInfo, KubeConfigOptions, Kubeconfig};
 use kube::{Client, Config};
 use serde::Deserialize;
@@ -30,10 +31,10 @@ pub struct Connection {
     #[arg(long, global = true, value_name = "NAME")]
     user: Option<String>,
     /// The address of kube-apiserver, in place of the cluster's
-    #[arg(short, long, global = true, value_name = "URL")]
+    #[arg(short, long, global = true, value_name = "URL", hide_short_help = true)]
     server: Option<http::Uri>,
     /// A bearer token, in place of the user's credentials
-    #[arg(long, global = true, value_name = "TOKEN")]
+    #[arg(long, global = true, value_name = "TOKEN", hide_short_help = true)]
     token: Option<String>,
     /// A user to impersonate
     #[arg(long = "as", global = true, value_name = "NAME")]
@@ -42,7 +43,7 @@ pub struct Connection {
     #[arg(long, global = true, value_name = "NAME")]
     as_group: Vec<String>,
     /// Do not check kube-apiserver's certificate
-    #[arg(long, global = true)]
+    #[arg(long, global = true, hide_short_help = true)]
     insecure_skip_tls_verify: bool,
     /// How long kube-apiserver may stay silent; 0 for no limit [default: 60s, and no limit while following]
     #[arg(long, global = true, value_name = "DURATION", value_parser = crate::duration)]
@@ -77,7 +78,7 @@ impl Connection {
             anyhow::Ok(Cluster { url: config.cluster_url.to_string(), client: Client::try_from(config)? })
         };
         // kube's errors repeat their causes in their own text.
-        block_on(connect).map_err(|error| anyhow::anyhow!("cannot load the kubeconfig: {error}"))
+        block_on(connect).map_err(|error| anyhow!("cannot load the kubeconfig: {error}"))
     }
 
     async fn load(&self) -> Result<Config> {
@@ -152,5 +153,14 @@ impl Cluster {
             })?;
         }
         Ok(false)
+    }
+}
+
+/// A failed request, for the user.
+pub fn explain(cluster: &Cluster, error: &HostError) -> anyhow::Error {
+    match error {
+        HostError::Refused(_) => anyhow!(error.detail()),
+        HostError::Failed(cause) => anyhow!("cannot reach {}: {}", cluster.url, cause.root_cause()),
+        HostError::Timeout => anyhow!("{} did not answer in time", cluster.url),
     }
 }
