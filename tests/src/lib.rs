@@ -46,6 +46,7 @@ mod reply;
 mod sandbox;
 mod tenant;
 mod wait;
+pub mod webhook;
 
 pub use charts::{Access, ChartRepository, registry};
 pub use client::{Client, Request};

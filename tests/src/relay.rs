@@ -1,7 +1,7 @@
 //! A TCP relay on loopback: it stands where a Service would, and is the wire that fault tests cut.
 
-use std::collections::HashMap;
-use std::io;
+use std::collections::{HashMap, HashSet};
+use std::io::{Read, Write};
 use std::net::{Ipv4Addr, Shutdown, TcpListener, TcpStream};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread;
@@ -16,6 +16,7 @@ pub struct Relay {
 #[derive(Default)]
 struct State {
     cut: bool,
+    silent: HashSet<usize>,
     open: HashMap<usize, [Arc<TcpStream>; 2]>,
 }
 
@@ -50,6 +51,12 @@ impl Relay {
         }
     }
 
+    /// Makes the open connections drop all that they get and never end, as after a lost route. New ones work.
+    pub fn silence(&self) {
+        let state = &mut *lock(&self.state);
+        state.silent.extend(state.open.keys());
+    }
+
     /// Lets connections through again.
     pub fn heal(&self) {
         lock(&self.state).cut = false;
@@ -63,8 +70,15 @@ fn carry(state: &Mutex<State>, serial: usize, pair: [Arc<TcpStream>; 2]) {
     };
     let pump = |mut from: &TcpStream, mut to: &TcpStream| {
         let _ = to.set_nodelay(true);
-        let _ = io::copy(&mut from, &mut to);
-        let _ = to.shutdown(Shutdown::Both);
+        let (mut buffer, is_silent) = (vec![0; 64 << 10], || lock(state).silent.contains(&serial));
+        while let Ok(length @ 1..) = from.read(&mut buffer) {
+            if !is_silent() && to.write_all(&buffer[..length]).is_err() {
+                break;
+            }
+        }
+        if !is_silent() {
+            let _ = to.shutdown(Shutdown::Both);
+        }
     };
     thread::scope(|scope| {
         scope.spawn(|| pump(&pair[0], &pair[1]));

@@ -77,6 +77,7 @@ impl Cluster {
         }
         self.apply(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": NAMESPACE}}));
         self.apply_template(options, "rbac.yaml");
+        self.apply_template(options, "flowcontrol.yaml");
         let account = format!("system:serviceaccount:{NAMESPACE}:{NAME}");
         self.wait_allowed(&account, "watch", "", "helm.toolkit.fluxcd.io", "helmreleases");
         let authentication = ("", "configmaps", "extension-apiserver-authentication");
@@ -125,6 +126,21 @@ impl Cluster {
             },
         }));
         self.wait_available();
+    }
+
+    /// Installs the chart's admission policies, which a cluster with Flux has from the start.
+    pub fn guard(&self) {
+        self.apply_template(&Options::default(), "guard.yaml");
+    }
+
+    /// Waits until a running replica holds the Lease, and returns it.
+    pub fn leader(&self) -> &Replica {
+        let path = format!("/apis/coordination.k8s.io/v1/namespaces/{NAMESPACE}/leases/{}", self.group);
+        crate::wait_for("a leader", || {
+            let lease = self.admin.request("GET", &path).try_send().ok()?.json();
+            let holder = lease["spec"]["holderIdentity"].as_str()?;
+            self.replicas.iter().find(|replica| holder.ends_with(&format!("_{}", replica.port)) && replica.is_running())
+        })
     }
 
     /// Waits until kube-apiserver forwards requests for the group.

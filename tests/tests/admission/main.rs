@@ -3,7 +3,6 @@
 //! The server has the chart's RBAC, and the read access to parameters that each test grants as the docs say.
 
 mod expressions;
-mod hooks;
 mod mutating_policies;
 mod quota;
 mod readiness;

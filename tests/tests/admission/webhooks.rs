@@ -3,10 +3,10 @@
 use apps_tests::{Authority, Identity, host_before};
 use serde_json::{Value, json};
 
-use crate::hooks::{Behaviour, Hook, SERVICE, allow, encode, patch};
 use crate::mutating_policies::applies;
 use crate::twins::{API_VERSION, CLUSTER, KINDS, Twins, comparable, rule, with};
 use crate::validating_policies::requires;
+use apps_tests::webhook::{Behaviour, Hook, SERVICE, allow, encode, patch};
 
 const PHASES: [&str; 2] = ["Mutating", "Validating"];
 
@@ -23,7 +23,7 @@ impl Twins {
 
     fn wait_for_webhooks(&self) {
         for phase in PHASES {
-            let (case, hook) = (phase.to_lowercase(), Hook::start(|_| Behaviour::Respond(json!({}))));
+            let (case, hook) = (phase.to_lowercase(), Hook::start(&CLUSTER, |_| Behaviour::Respond(json!({}))));
             self.hook(phase, &case, &hook, json!({}));
             self.wait(&case, json!({}), |outcome| outcome.message().contains(&format!("{case}.example.io")));
         }
@@ -39,8 +39,9 @@ fn webhooks_get_the_same_reviews_for_every_verb() {
     let twins = Twins::new();
     twins.create("kept", json!({})).ok();
     let hooks = PHASES.map(|phase| {
-        let hook =
-            Hook::start(move |request| allow(json!({"warnings": [format!("{phase} saw {}", request["operation"])]})));
+        let hook = Hook::start(&CLUSTER, move |request| {
+            allow(json!({"warnings": [format!("{phase} saw {}", request["operation"])]}))
+        });
         let rules = json!({"rules": [rule(&["*"], &["caches", "caches/scale"])], "objectSelector": {}});
         twins.hook(phase, "all", &hook, rules);
         hook
@@ -66,8 +67,9 @@ fn webhooks_get_the_same_reviews_for_every_verb() {
 fn a_refusal_stops_every_verb() {
     let twins = Twins::new();
     twins.create("kept", json!({})).ok();
-    let hook =
-        Hook::start(|_| Behaviour::Respond(json!({"status": {"code": 403, "message": "frozen"}, "warnings": ["why"]})));
+    let hook = Hook::start(&CLUSTER, |_| {
+        Behaviour::Respond(json!({"status": {"code": 403, "message": "frozen"}, "warnings": ["why"]}))
+    });
     twins.hook(
         "Validating",
         "all",
@@ -91,10 +93,10 @@ fn what_a_webhook_mutates_is_defaulted_pruned_and_validated_again() {
         ("renamed", "/metadata/name", json!("other"), 201, ""),
     ];
     for (case, path, value, ..) in cases.clone() {
-        twins.hook("Mutating", case, &Hook::start(move |_| add(path, value.clone())), json!({}));
+        twins.hook("Mutating", case, &Hook::start(&CLUSTER, move |_| add(path, value.clone())), json!({}));
     }
     let scale = json!({"rules": [rule(&["UPDATE"], &["caches/scale"])], "objectSelector": {}});
-    twins.hook("Mutating", "scale", &Hook::start(|_| add("/spec/replicas", json!(4))), scale);
+    twins.hook("Mutating", "scale", &Hook::start(&CLUSTER, |_| add("/spec/replicas", json!(4))), scale);
     twins.deny("by-policy", requires("object.spec.replicas < 6"), json!({}));
     twins.wait_for_policies();
     twins.wait_for_webhooks();
@@ -112,7 +114,7 @@ fn what_a_webhook_mutates_is_defaulted_pruned_and_validated_again() {
 fn mutations_run_in_order_and_again_if_needed() {
     let twins = Twins::new();
     for (case, policy) in [("a", "IfNeeded"), ("b", "Never"), ("c", "IfNeeded")] {
-        let hook = Hook::start(move |request| {
+        let hook = Hook::start(&CLUSTER, move |request| {
             add(
                 "/spec/note",
                 format!("{}{case}", request["object"]["spec"]["note"].as_str().unwrap_or_default()).into(),
@@ -120,7 +122,7 @@ fn mutations_run_in_order_and_again_if_needed() {
         });
         twins.hook("Mutating", case, &hook, with(twins.selectors("chain"), json!({"reinvocationPolicy": policy})));
     }
-    let alone = Hook::start(|request| {
+    let alone = Hook::start(&CLUSTER, |request| {
         add("/spec/replicas", (request["object"]["spec"]["replicas"].as_i64().unwrap_or(0) + 1).into())
     });
     twins.hook("Mutating", "alone", &alone, json!({"reinvocationPolicy": "IfNeeded"}));
@@ -156,9 +158,9 @@ fn answers_and_conditions_are_read_alike() {
         ("no-rules", json!({}), json!({"rules": []}), 201, ""),
     ];
     for (case, response, more, ..) in cases.clone() {
-        twins.hook("Validating", case, &Hook::start(move |_| Behaviour::Respond(response.clone())), more);
+        twins.hook("Validating", case, &Hook::start(&CLUSTER, move |_| Behaviour::Respond(response.clone())), more);
     }
-    let effects = Hook::start(|_| allow(json!({})));
+    let effects = Hook::start(&CLUSTER, |_| allow(json!({})));
     twins.hook("Mutating", "effects", &effects, json!({}));
     twins.wait_for_webhooks();
     for (case, _, _, code, text) in cases {
@@ -189,7 +191,7 @@ fn a_broken_webhook_follows_its_failure_policy() {
     let variants = [("Mutating", "Fail"), ("Validating", "Fail"), ("Mutating", "Ignore"), ("Validating", "Ignore")];
     let name = |case: &str, (phase, policy): (&str, &str)| format!("{case}-{phase}-{policy}").to_lowercase();
     for (case, behaviour, more, ..) in cases.clone() {
-        let hook = Hook::start(move |_| behaviour());
+        let hook = Hook::start(&CLUSTER, move |_| behaviour());
         for variant in variants {
             twins.hook(variant.0, &name(case, variant), &hook, with(json!({"failurePolicy": variant.1}), more.clone()));
         }
@@ -230,13 +232,18 @@ fn webhooks_are_reached_by_service_and_must_prove_who_they_are() {
             json!({"clientConfig": {"service": service, "caBundle": encode(&trusted)}}),
         );
     };
-    by_service("service", Hook::start(reached), SERVICE);
-    by_service("no-service", Hook::start(reached), "other");
+    by_service("service", Hook::start(&CLUSTER, reached), SERVICE);
+    by_service("no-service", Hook::start(&CLUSTER, reached), "other");
     let spec = json!({"ports": [{"port": 1}]});
     CLUSTER.apply(&json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "portless"}, "spec": spec}));
-    by_service("no-port", Hook::start(reached), "portless");
-    by_service("wrong-name", Hook::start_as(&CLUSTER.pki.serving_ca.server(&[]), reached), SERVICE);
-    twins.hook("Validating", "stranger", &Hook::start_as(&Authority::new("other").server(&[]), reached), json!({}));
+    by_service("no-port", Hook::start(&CLUSTER, reached), "portless");
+    by_service("wrong-name", Hook::start_as(&CLUSTER, &CLUSTER.pki.serving_ca.server(&[]), reached), SERVICE);
+    twins.hook(
+        "Validating",
+        "stranger",
+        &Hook::start_as(&CLUSTER, &Authority::new("other").server(&[]), reached),
+        json!({}),
+    );
     for (case, host, last_year) in
         [("own", "127.0.0.1", 4000), ("own-expired", "127.0.0.1", 2000), ("own-misnamed", "other", 4000)]
     {
@@ -246,7 +253,7 @@ fn webhooks_are_reached_by_service_and_must_prove_who_they_are() {
         let key = rcgen::KeyPair::generate().expect("a key");
         let identity =
             Identity { cert: params.self_signed(&key).expect("a certificate").pem(), key: key.serialize_pem() };
-        let hook = Hook::start_as(&identity, reached);
+        let hook = Hook::start_as(&CLUSTER, &identity, reached);
         let config = with(hook.client_config(), json!({"caBundle": encode(identity.cert)}));
         twins.hook("Validating", case, &hook, json!({"clientConfig": config}));
     }

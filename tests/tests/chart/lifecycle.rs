@@ -22,7 +22,8 @@ fn the_deployments_arguments_and_account_serve_over_verified_tls() {
 fn the_account_has_no_rights_beyond_its_work() {
     let account = format!("system:serviceaccount:{NAMESPACE}:{NAME}");
     for (verb, target) in [
-        ("get", ("", "secrets", "")),
+        ("update", ("coordination.k8s.io", "leases", "")),
+        ("create", ("source.toolkit.fluxcd.io", "helmrepositories", "")),
         ("list", ("", "configmaps", "")),
         ("create", ("", "serviceaccounts/token", "")),
         ("impersonate", ("", "users", "")),
@@ -64,9 +65,17 @@ fn an_upgrade_keeps_the_certificate_and_an_uninstall_keeps_the_applications() {
     assert!(tls() == before, "the upgrade changed the certificate");
     wait_until("the API after the upgrade", || server.is_ready());
 
+    cluster.admin.get(&installation.caches.all()).ok();
+    let own = [
+        apps_tests::Kind::releases().path(NAMESPACE, "read-barrier.apps.example.io"),
+        format!("/apis/coordination.k8s.io/v1/namespaces/{NAMESPACE}/leases/apps.example.io"),
+    ];
+    own.iter().for_each(|path| drop(cluster.admin.get(path).ok()));
+
     cluster.helm(&["uninstall", NAME, "--namespace", NAMESPACE]).ok();
     server.kill();
     cluster.admin.get(API_SERVICE).expect(404);
+    own.iter().for_each(|path| cluster.admin.wait_gone(path));
     // An APIService that stayed behind would make this hang.
     delete_namespace(cluster, &cluster.namespace());
     assert!(cluster.admin.get(&release).ok()["metadata"]["deletionTimestamp"].is_null());

@@ -2,9 +2,12 @@
 
 #![expect(clippy::unwrap_used, reason = "a test fails by panicking")]
 
+mod hidden_names;
+mod leader;
 mod life;
 mod names;
 mod rollout;
+mod stranding;
 
 use std::sync::LazyLock;
 

@@ -119,6 +119,8 @@ fn an_edit_that_can_uninstall_is_held_until_consent_to_that_very_change() {
     let specs = || fleet.releases().into_iter().map(|mut release| release["spec"].take()).collect::<Vec<_>>();
     for (release, pointer, value) in [
         (json!({"chartRef": {"name": "another"}}), "/chartRef/name", "another"),
+        (json!({"template": {"serviceAccountName": "other"}}), "/serviceAccountName", "other"),
+        (json!({"template": {"serviceAccountName": null}}), "/serviceAccountName", "default"),
         (json!({"template": {"targetNamespace": "there"}}), "/targetNamespace", "there"),
         (json!({"template": {"kubeConfig": {"secretRef": {"name": "far"}}}}), "/kubeConfig/secretRef/name", "far"),
     ] {

@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
-use apps_tests::Cluster;
+use apps_tests::{Cluster, Kind, NAME, NAMESPACE, wait_until};
 use fastrand::Rng;
+use serde_json::json;
 
 use crate::etcd::Etcd;
 
@@ -21,10 +22,17 @@ pub enum Fault {
     CompactWhileCut,
     KillEtcd,
     KillApiserver,
+    /// Lists fall back on the host's list of metadata.
+    ForbidBarrier,
+    DeleteBarrier,
+    /// It stays down until the other leads.
+    KillLeader,
+    /// One replica's connections to the host carry nothing more and do not end, while new ones work.
+    SilenceLink,
 }
 
 impl Fault {
-    pub const ALL: [Self; 9] = [
+    pub const ALL: [Self; 13] = [
         Self::KillReplica,
         Self::KillBothReplicas,
         Self::TerminateReplica,
@@ -34,6 +42,10 @@ impl Fault {
         Self::CompactWhileCut,
         Self::KillEtcd,
         Self::KillApiserver,
+        Self::ForbidBarrier,
+        Self::DeleteBarrier,
+        Self::KillLeader,
+        Self::SilenceLink,
     ];
 
     /// Rounds without end, each with every fault once.
@@ -68,6 +80,30 @@ impl Fault {
                 last();
                 replica.signal("CONT");
             }
+            Self::ForbidBarrier => {
+                let role = format!("/apis/rbac.authorization.k8s.io/v1/namespaces/{NAMESPACE}/roles/{NAME}");
+                let set_rules = |rules| cluster.admin.merge_patch(&role, &json!({"rules": rules})).ok();
+                let rules = cluster.admin.get(&role).ok()["rules"].take();
+                let others =
+                    rules.as_array().unwrap().iter().filter(|rule| rule["resources"][0] != "helmreleases/status");
+                let failures = || replica.log().matches("the read barrier failed").count();
+                let before = failures();
+                set_rules(others.cloned().collect());
+                wait_until("a barrier to fail", || failures() > before);
+                last();
+                set_rules(rules);
+            }
+            Self::DeleteBarrier => {
+                let barrier = Kind::releases().path(NAMESPACE, "read-barrier.apps.example.io");
+                wait_until("a barrier to delete", || cluster.admin.delete(&barrier).code == 200);
+            }
+            Self::KillLeader => {
+                let leader = cluster.leader();
+                leader.kill();
+                assert_ne!(cluster.leader().port, leader.port);
+                leader.start();
+            }
+            Self::SilenceLink => replica.link().silence(),
             Self::Compact => etcd.compact(),
             Self::CutLink | Self::CompactWhileCut => {
                 replica.link().cut();

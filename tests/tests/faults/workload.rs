@@ -13,7 +13,7 @@ use crate::history::{Operation, Seen};
 
 /// Few, so that writers collide.
 pub const OBJECTS: usize = 8;
-/// Never written, and listed after the others. With this many, lists share their proofs and pages are proved singly.
+/// Never written, and listed after the others. With this many, a list waits for a barrier.
 const RESTING: usize = 260;
 
 /// One way to the objects, as the tenant.

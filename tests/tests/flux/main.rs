@@ -2,7 +2,10 @@
 
 #![expect(clippy::unwrap_used, reason = "a test fails by panicking")]
 
+mod data_loss;
 mod lifecycle;
 mod node;
+mod odd_values;
+mod older_flux;
 mod sources;
 mod support;

@@ -58,11 +58,19 @@ fn a_private_chart_takes_credentials_that_stay_in_the_servers_namespace() {
 #[test]
 fn under_fluxs_lockdown_each_release_has_a_source_of_its_own() {
     let lockdown = ["--no-cross-namespace-refs=true", "--default-service-account=default"];
-    let cluster =
-        Cluster::options().helm_controller_args(&lockdown).server_args(&["--chart-sources=per-release"]).start();
+    let cluster = Cluster::options().helm_controller_args(&lockdown).start();
     let registry = ChartRepository::oci(&cluster.sandbox, Access::Public);
     let kind = cluster.define(&definition_of("Locked", &publish(&registry, "1.0.0")));
     let app = App::create_on(&cluster, &kind, json!({}));
+    let path = cluster.definition_path("locked");
+    cluster.admin.wait_object(&path, "the way out", |definition| {
+        condition(definition, "Stalled")["message"].to_string().contains("--chart-sources=per-release")
+    });
+
+    // The application that exists is moved too.
+    cluster.replicas[0].edit_args(|args| args.push("--chart-sources=per-release".into()));
+    cluster.replicas[0].restart();
+    cluster.admin.wait_condition(&path, "ChartReady", "True");
     // An OCIRepository adds the digest.
     assert!(installed_version(&app).as_str().unwrap().starts_with("1.0.0+"));
     let sources = || app.list("apis/source.toolkit.fluxcd.io/v1", "ocirepositories").len();
@@ -70,4 +78,49 @@ fn under_fluxs_lockdown_each_release_has_a_source_of_its_own() {
 
     app.tenant.kubectl(&["delete", "locked", "a"]).ok();
     apps_tests::wait_until("the source to go with its release", || sources() == 0);
+}
+
+#[test]
+fn a_chart_that_cannot_be_had_shows_in_the_table_and_is_fetched_once_it_can() {
+    let table = |name| CLUSTER.kubectl(&["get", "applicationdefinition", name, "--no-headers"]).ok();
+    CLUSTER.define(&apps_tests::definition("Sourceless", &Value::Null));
+    CLUSTER.admin.wait_condition(&CLUSTER.definition_path("sourceless"), "Stalled", "True");
+    assert!(table("sourceless").contains("the OCIRepository charts/sourceless does not exist"));
+
+    let repository = ChartRepository::classic(&CLUSTER.sandbox, Access::Public);
+    let (mut chart, path) = (publish(&repository, "1.0.0"), CLUSTER.definition_path("early"));
+    let app = App::create(&CLUSTER.define(&definition_of("Early", &chart)), json!({}));
+    let ready = app.wait_ready("True");
+    chart["version"] = "2.0.0".into();
+    CLUSTER.define(&definition_of("Early", &chart));
+    CLUSTER.admin.wait_condition(&path, "Stalled", "True");
+    assert!(table("early").contains("no 'app' chart with version matching '2.0.0' found"), "{}", table("early"));
+    assert_eq!(app.tenant.client.get(&app.path).ok()["metadata"]["generation"], ready["metadata"]["generation"]);
+
+    publish(&repository, "2.0.0");
+    let definition = CLUSTER.admin.wait_condition(&path, "RolledOut", "True");
+    assert_eq!((installed_version(&app), condition(&definition, "Stalled")), (json!("2.0.0"), &Value::Null));
+}
+
+#[test]
+fn definitions_share_a_versions_sources_which_go_with_the_last_use() {
+    let repository = ChartRepository::oci(&CLUSTER.sandbox, Access::Public);
+    let [first, second] = ["3.0.0", "3.1.0"].map(|version| publish(&repository, version));
+    let sources = |version: &str| {
+        let names = CLUSTER.kubectl(&["get", "helmrepositories,helmcharts", "-n", NAMESPACE, "-o", "name"]).ok();
+        names.matches(&format!("/app-{}-", version.replace('.', "-"))).count()
+    };
+    for kind in ["Sharer", "Mover"] {
+        CLUSTER.define(&definition_of(kind, &first));
+        CLUSTER.admin.wait_condition(&CLUSTER.definition_path(&kind.to_lowercase()), "ChartReady", "True");
+    }
+    assert_eq!(sources("3.0.0"), 2);
+
+    CLUSTER.define(&definition_of("Mover", &second));
+    CLUSTER.admin.wait_condition(&CLUSTER.definition_path("mover"), "ChartReady", "True");
+    CLUSTER.admin.delete(&CLUSTER.definition_path("sharer")).ok();
+    apps_tests::wait_until("the unused version to go", || sources("3.0.0") == 0);
+    assert_eq!(sources("3.1.0"), 2);
+    CLUSTER.admin.delete(&CLUSTER.definition_path("mover")).ok();
+    apps_tests::wait_until("the last version to go", || sources("3.1.0") == 0);
 }

@@ -1,6 +1,9 @@
 //! What one tenant can take, and that the others still get theirs.
 
-use apps_tests::{Event, wait_until};
+use std::sync::{Mutex, mpsc};
+
+use apps_tests::webhook::{Hook, allow};
+use apps_tests::{Cluster, Event, definition, wait_until};
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use http::Response;
@@ -88,9 +91,63 @@ async fn a_slow_watcher_is_dropped_and_holds_up_nobody() {
     wait_until("the watcher to be dropped", || site.metric("apiserver_terminated_watchers_total") == 1.0);
 
     // What it did get has no gap, so it can resume.
-    let received = slow.into_body().collect().await.unwrap().to_bytes();
+    let (mut body, mut received) = (slow.into_body(), Vec::new());
+    while let Some(Ok(frame)) = body.frame().await {
+        received.extend(frame.into_data().unwrap());
+    }
     let events = serde_json::Deserializer::from_slice(&received).into_iter::<Event>().map_while(Result::ok);
     let sizes: Vec<_> = events.map(|event| event.object["spec"]["size"].as_u64().unwrap()).collect();
     assert!((2..last).contains(&(sizes.len() as u64)), "{sizes:?}");
     assert!(sizes.iter().copied().eq(1..=sizes.len() as u64), "{sizes:?}");
+}
+
+#[test]
+fn a_write_that_takes_all_of_a_tenants_memory_leaves_room_for_anothers() {
+    let (site, [(_, greedy), (_, other)]) = (&*SHARED, [SHARED.object(), SHARED.object()]);
+    let as_user = |name| site.replica().front_proxy.with_remote_user(name, &["system:masters"]);
+    let (release, released) = mpsc::channel::<()>();
+    let released = Mutex::new(released);
+    let hook = Hook::start(&site.cluster, move |request| {
+        let _until_the_test_lets_go = (request["dryRun"] != true).then(|| released.lock().unwrap().recv());
+        allow(json!({}))
+    });
+    let copy = json!([{"op": "copy", "from": "/spec/size", "path": "/spec/copy"}]);
+    let probe = || as_user("greedy").json_patch(&format!("{greedy}?dryRun=All"), &copy);
+    hook.validate(&site.cluster, &site.kind, "UPDATE", greedy.split('/').nth(5).unwrap(), probe);
+
+    std::thread::scope(|scope| {
+        let held = scope.spawn(|| as_user("greedy").json_patch(&greedy, &copy).ok());
+        wait_until("the write to reach the webhook", || !hook.take_requests().is_empty());
+        let manifest = format!(
+            "apiVersion: {}\nkind: Cache\nmetadata: {{name: one}}\nspec:\n  text: {}\n",
+            site.kind.api_version(),
+            "x".repeat(8 << 10)
+        );
+        let apply = as_user("other").request("PATCH", &format!("{other}?fieldManager=other"));
+        apply.body("application/apply-patch+yaml", manifest).send().ok();
+        as_user("other").json_patch(&other, &copy).ok();
+        assert!(!held.is_finished());
+        drop(release);
+    });
+}
+
+/// Without the chart's priority level, our requests to the host wait behind the tenants' requests that need them.
+#[test]
+fn on_a_host_with_few_seats_many_requests_of_service_accounts_all_succeed() {
+    let few = ["--max-requests-inflight=10", "--max-mutating-requests-inflight=5"];
+    let cluster = Cluster::options().apiserver_args(&few).start();
+    let (kind, namespace) = (cluster.define(&definition("Cache", &json!({}))), cluster.namespace());
+    cluster.admin.post(&kind.collection(&namespace), &kind.object("one", json!({}))).expect(201);
+    cluster.apply_yaml(&format!(
+        "{{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {{name: all, namespace: {namespace}}},
+          roleRef: {{kind: ClusterRole, name: cluster-admin}}, subjects: [{{kind: Group, name: 'system:serviceaccounts'}}]}}"
+    ));
+    let account = |number| cluster.admin.impersonating(&format!("system:serviceaccount:{namespace}:a{number}"), &[]);
+    wait_until("the binding", || account(0).get(&kind.path(&namespace, "one")).code == 200);
+    std::thread::scope(|scope| {
+        for client in (1..=100).map(account) {
+            let path = kind.path(&namespace, "one");
+            scope.spawn(move || client.get(&path).expect(200));
+        }
+    });
 }

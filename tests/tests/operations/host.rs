@@ -128,7 +128,7 @@ fn our_own_lack_of_rights_gives_503() {
 }
 
 #[test]
-fn a_revoked_token_gives_503_and_a_new_one_is_used_at_once() {
+fn a_revoked_token_gives_503_until_the_file_has_a_new_one() {
     let site = exclusive();
     let (cluster, object) = (&site.cluster, cached_object(&site));
     // A token is bound to the UID of its account.
@@ -138,6 +138,5 @@ fn a_revoked_token_gives_503_and_a_new_one_is_used_at_once() {
     assert_unavailable(&site, &object, "does not accept the server's credentials");
 
     cluster.sandbox.write("server.token", cluster.token(NAMESPACE, NAME) + "\r\n");
-    site.replica().admin.merge_patch(&object.1, &json!({"spec": {"size": 2}})).ok();
     wait_for_recovery(&site, &object.1);
 }

@@ -7,7 +7,9 @@ mod host;
 mod http2;
 mod lifecycle;
 mod limits;
+mod memory;
 mod reloads;
+mod silence;
 mod telemetry;
 
 use std::sync::{LazyLock, Mutex, MutexGuard};

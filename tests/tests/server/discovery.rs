@@ -24,7 +24,7 @@ fn both_forms_of_discovery_describe_a_kind() {
     let legacy = CLUSTER.admin.get("/apis/apps.example.io/v1alpha1").ok();
     let resource = named(&legacy["resources"], "name", "queues");
     assert_eq!([&resource["singularName"], &resource["shortNames"]], [&json!("queue"), &json!(["qq"])]);
-    assert_eq!(resource["categories"], json!(["brokers", "applications"]));
+    assert_eq!(resource["categories"], json!(["brokers", "allapps"]));
     assert_eq!(named(&legacy["resources"], "name", "queues/status")["verbs"], json!(["get"]));
     assert_eq!(named(&legacy["resources"], "name", "queues/scale")["group"], "autoscaling");
 

@@ -1,6 +1,6 @@
-//! Large lists, where the server saves the host work.
+//! Consistent lists and their pages, with the read barrier and without.
 
-use apps_tests::{Cluster, definition};
+use apps_tests::{Cluster, Kind, NAMESPACE, definition, wait_until};
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use serde_json::{Value, json};
 
@@ -12,7 +12,7 @@ fn small_pages_of_a_large_list_are_one_snapshot() {
     let collection = STORE.collection(&namespace);
     let objects: Vec<_> =
         (0..40).map(|index| admin.post(&collection, &STORE.object(&format!("n{index:02}"), json!({}))).ok()).collect();
-    apps_tests::wait_until("the cache has them", || {
+    wait_until("the cache has them", || {
         admin.get(&format!("{collection}?resourceVersion=0")).ok()["items"] == json!(objects)
     });
 
@@ -27,7 +27,6 @@ fn small_pages_of_a_large_list_are_one_snapshot() {
     );
 }
 
-/// With so many, the host is asked for its revision first, and then for slices of the list.
 #[test]
 fn a_large_list_is_whole_and_sees_a_write_to_a_release_however_soon_it_comes() {
     let (admin, namespace, count) = (&CLUSTER.admin, CLUSTER.namespace(), 1100);
@@ -43,7 +42,7 @@ fn a_large_list_is_whole_and_sees_a_write_to_a_release_however_soon_it_comes() {
         Vec::from_iter(list["items"].as_array().unwrap().iter().map(|it| it["metadata"]["name"].clone()))
     };
     for (size, index) in (2..).zip([0, 549, 550, count - 1]) {
-        let release = apps_tests::Kind::releases().path(&namespace, &format!("store-{}", names[index]));
+        let release = Kind::releases().path(&namespace, &format!("store-{}", names[index]));
         admin.merge_patch(&release, &json!({"spec": {"values": {"size": size}}})).ok();
         for _again in 0..2 {
             let list = admin.get(&collection).ok();
@@ -73,12 +72,10 @@ fn a_token_that_was_tampered_with_is_refused_or_stays_in_its_namespace() {
         admin.get(&format!("{}?continue={}", STORE.collection(&mine), BASE64_URL_SAFE_NO_PAD.encode(token.to_string())))
     };
 
-    // No replica has this revision, so the host is asked.
-    json_patch::merge(&mut token, &json!({"rv": 1, "after": "a"}));
+    token["after"] = "a".into();
     let items = go_on(&token).ok()["items"].take();
-    assert_eq!(Vec::from_iter(items.as_array().unwrap().iter().map(|it| &it["metadata"]["namespace"])), [&mine; 2]);
-    let forgeries = ["nonsense", "x&labelSelector=", "\r\n"].map(|from| json!({"from": from}));
-    for forgery in forgeries.into_iter().chain([json!({"limit": 0}), json!({"rv": 0, "from": null})]) {
+    assert_eq!(Vec::from_iter(items.as_array().unwrap().iter().map(|it| &it["metadata"]["namespace"])), [&mine; 3]);
+    for forgery in [json!({"rv": 0}), json!({"rv": "x&labelSelector="}), json!({"after": null})] {
         let mut token = token.clone();
         json_patch::merge(&mut token, &forgery);
         let refusal = go_on(&token).expect(400);
@@ -86,37 +83,61 @@ fn a_token_that_was_tampered_with_is_refused_or_stays_in_its_namespace() {
     }
 }
 
-/// On a cluster of its own, to count what kube-apiserver lists.
-#[test]
-fn the_host_proves_only_the_pages_that_are_read_and_a_few_ahead() {
-    let cluster = Cluster::options().replicas(2).start();
+/// Pages through 20 objects on two replicas in turn, and returns how many releases kube-apiserver listed for that.
+fn releases_listed_for_pages(cluster: &Cluster) -> f64 {
     let (kind, admin) = (cluster.define(&definition("Page", &Value::Null)), &cluster.admin);
     let collection = kind.collection(&cluster.namespace());
-    for index in 0..100 {
-        admin.post(&collection, &kind.object(&format!("n{index:02}"), json!({}))).expect(201);
-    }
+    let objects =
+        Vec::from_iter((0..20).map(|n| admin.post(&collection, &kind.object(&format!("n{n:02}"), json!({}))).ok()));
     for replica in &cluster.replicas {
-        apps_tests::wait_until("the cache has them", || {
-            replica.admin.get(&format!("{collection}?resourceVersion=0")).ok()["items"][99].is_object()
+        wait_until("the cache has them", || {
+            replica.admin.get(&format!("{collection}?resourceVersion=0")).ok()["items"][19].is_object()
         });
+        // The first barrier creates its release, and may take too long on a busy machine.
+        replica.admin.get(&collection).ok();
     }
     let listed = || -> f64 {
         let metrics = admin.get("/metrics").text();
-        let counts = metrics.lines().filter(|line| line.contains("list_returned_objects_total{"));
-        counts
-            .filter(|line| line.contains("helmreleases"))
-            .map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap())
-            .sum()
+        let counts = metrics
+            .lines()
+            .filter(|line| line.contains("list_returned_objects_total{") && line.contains("helmreleases"));
+        counts.map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap()).sum()
     };
+    // The garbage collector lists the releases too, when it starts.
+    cluster.controller_manager.kill();
     // Moves the host's revision past the caches'.
     cluster.namespace();
 
-    let before = listed();
-    let first = cluster.replicas[0].admin.get(&format!("{collection}?limit=5")).ok();
-    assert_eq!(listed() - before, 5.0);
-    let token = first["metadata"]["continue"].as_str().unwrap();
-    let second = cluster.replicas[1].admin.get(&format!("{collection}?limit=5&continue={token}")).ok();
-    assert_eq!(second["items"][0]["metadata"]["name"], "n05");
-    assert_eq!(second["metadata"]["remainingItemCount"], 90);
-    assert!(listed() - before <= 20.0);
+    let (before, mut token) = (listed(), String::new());
+    for (index, replica) in cluster.replicas.iter().cycle().take(4).enumerate() {
+        let page = replica.admin.get(&format!("{collection}?limit=5&continue={token}")).ok();
+        assert_eq!(page["items"], json!(objects[5 * index..][..5]));
+        assert_eq!(page["metadata"]["remainingItemCount"].as_u64().unwrap_or(0), 15 - 5 * index as u64);
+        token = page["metadata"]["continue"].as_str().unwrap().to_owned();
+    }
+    listed() - before
+}
+
+#[test]
+fn with_the_barrier_the_host_lists_nothing_and_a_damaged_barrier_is_repaired() {
+    let cluster = Cluster::options().replicas(2).start();
+    assert_eq!(releases_listed_for_pages(&cluster), 0.0);
+
+    let (admin, barrier) = (&cluster.admin, Kind::releases().path(NAMESPACE, "read-barrier.apps.example.io"));
+    let is_whole = || {
+        admin.get("/apis/apps.example.io/v1alpha1/pages").ok();
+        let release = admin.get(&barrier).json();
+        release["metadata"]["labels"].is_object() && release["spec"]["suspend"] == true
+    };
+    admin.merge_patch(&barrier, &json!({"metadata": {"labels": null}})).ok();
+    wait_until("its labels to be back", is_whole);
+    admin.delete(&barrier).ok();
+    wait_until("it to be back", is_whole);
+}
+
+#[test]
+fn without_the_barrier_the_host_lists_once_for_all_pages() {
+    let cluster = Cluster::options().replicas(2).server_args(&["--read-barrier=false"]).start();
+    assert_eq!(releases_listed_for_pages(&cluster), 20.0);
+    assert_eq!(cluster.admin.get(&Kind::releases().collection(NAMESPACE)).ok()["items"], json!([]));
 }

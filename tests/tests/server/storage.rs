@@ -23,6 +23,7 @@ fn an_object_is_one_release_in_the_documented_layout() {
         "chartRef": {"kind": "OCIRepository", "name": "store", "namespace": "charts"},
         "interval": "5m",
         "maxHistory": 5,
+        "serviceAccountName": "default",
         "install": {"timeout": "10m", "strategy": strategy, "disableTakeOwnership": true},
         "upgrade": {"timeout": "10m", "strategy": strategy, "disableTakeOwnership": true, "chartNameChangeStrategy": "InPlaceUpdate"},
         "values": {"note": "n", "size": 1},

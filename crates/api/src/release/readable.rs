@@ -66,8 +66,9 @@ fn length_fault(key: &str) -> Option<String> {
 /// So a large number survives only if that text is the number itself, and the float is exact.
 fn is_rounded(number: &Number) -> bool {
     let Some(float) = number.as_f64().filter(|float| float.abs() >= MAX_SAFE as f64) else { return false };
-    match (number.as_i128(), float.to_string().parse::<i64>()) {
-        (Some(given), printed) => printed.map(i128::from) != Ok(given) || float as i128 != given,
+    // To the host, an integer beyond 64 bits is a float already.
+    match (number.as_i64(), float.to_string().parse::<i64>()) {
+        (Some(given), printed) => printed != Ok(given) || float as i128 != i128::from(given),
         (None, Ok(printed)) => float as i128 != i128::from(printed),
         (None, Err(_)) => false,
     }
@@ -96,7 +97,8 @@ mod tests {
     #[test]
     fn the_edges_that_flux_can_read_pass() {
         let text = "\0\t\n\u{a0}\u{2028}\u{feff}\u{fffd}\u{10ffff}";
-        let numbers = json!([MAX_SAFE, -(MAX_SAFE as i64), 1_000_000_000_000_000_000_i64, 1e18, 1e300, 5e-324]);
+        let numbers =
+            json!([MAX_SAFE, -(MAX_SAFE as i64), 1_000_000_000_000_000_000_i64, 1e18, u64::MAX, 1e300, 5e-324]);
         assert_eq!(faults(&json!({text: text, "é".repeat(1022): numbers})), [""; 0]);
     }
 }

@@ -4,17 +4,18 @@ use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 
-use apps_tests::Identity;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::{ServerConfig, ServerConnection, StreamOwned};
 use serde_json::{Value, json};
 
-use crate::twins::{CLUSTER, with};
+use crate::{Cluster, Identity, Kind, Reply, wait_until};
 
+/// The Service in `default` that a hook's certificate names.
 pub const SERVICE: &str = "hook";
 
+/// What a hook does with one request.
 pub enum Behaviour {
     /// The fields of a response, to which the request's uid is added.
     Respond(Value),
@@ -26,37 +27,57 @@ pub enum Behaviour {
     Die,
 }
 
+fn with(mut fields: Value, more: Value) -> Value {
+    json_patch::merge(&mut fields, &more);
+    fields
+}
+
+/// Allows, with more fields in the response.
 pub fn allow(more: Value) -> Behaviour {
     Behaviour::Respond(with(json!({"allowed": true}), more))
 }
 
+/// In base64.
 pub fn encode(bytes: impl AsRef<[u8]>) -> String {
     BASE64_STANDARD.encode(bytes)
 }
 
+/// Allows, with a JSON patch.
 pub fn patch(operations: Value) -> Behaviour {
     allow(json!({"patchType": "JSONPatch", "patch": encode(operations.to_string())}))
 }
 
+/// A webhook server, which runs until the process ends.
 pub struct Hook {
+    /// The port that it listens on.
     pub port: u16,
+    ca: String,
     requests: Arc<Mutex<Vec<Value>>>,
 }
 
 impl Hook {
     /// `answer` gets the AdmissionRequest.
-    pub fn start(answer: impl Fn(&Value) -> Behaviour + Send + Sync + 'static) -> Self {
-        Self::start_as(&CLUSTER.pki.serving_ca.server(&[&format!("{SERVICE}.default.svc")]), answer)
+    pub fn start(cluster: &Cluster, answer: impl Fn(&Value) -> Behaviour + Send + Sync + 'static) -> Self {
+        Self::start_as(cluster, &cluster.pki.serving_ca.server(&[&format!("{SERVICE}.default.svc")]), answer)
     }
 
-    pub fn start_as(identity: &Identity, answer: impl Fn(&Value) -> Behaviour + Send + Sync + 'static) -> Self {
+    /// Likewise, with this serving certificate.
+    pub fn start_as(
+        cluster: &Cluster,
+        identity: &Identity,
+        answer: impl Fn(&Value) -> Behaviour + Send + Sync + 'static,
+    ) -> Self {
         let chain = vec![CertificateDer::from_pem_slice(identity.cert.as_bytes()).expect("a certificate")];
         let key = PrivateKeyDer::from_pem_slice(identity.key.as_bytes()).expect("a key");
         #[expect(deprecated, reason = "the build has one provider, so there is none to choose")]
         let config =
             Arc::new(ServerConfig::builder().with_no_client_auth().with_single_cert(chain, key).expect("they match"));
         let listener = TcpListener::bind("127.0.0.1:0").expect("a free port");
-        let hook = Self { port: listener.local_addr().expect("it is bound").port(), requests: Arc::default() };
+        let hook = Self {
+            port: listener.local_addr().expect("it is bound").port(),
+            ca: cluster.pki.serving_ca.pem(),
+            requests: Arc::default(),
+        };
         let requests = Arc::clone(&hook.requests);
         let answer = Arc::new(move |request: &Value| {
             requests.lock().expect("no holder panics").push(request.clone());
@@ -71,8 +92,37 @@ impl Hook {
         hook
     }
 
+    /// Has kube-apiserver call it for an operation on a resource in one namespace, and waits until it does for `probe`,
+    /// which must be a dry run.
+    pub fn validate(
+        &self,
+        cluster: &Cluster,
+        kind: &Kind,
+        operation: &str,
+        namespace: &str,
+        probe: impl Fn() -> Reply,
+    ) {
+        let rule = json!({"apiGroups": [kind.group], "apiVersions": ["*"], "resources": [kind.plural], "operations": [operation]});
+        cluster.apply(&json!({
+            "apiVersion": "admissionregistration.k8s.io/v1",
+            "kind": "ValidatingWebhookConfiguration",
+            "metadata": {"name": format!("hook-{}", self.port)},
+            "webhooks": [{
+                "name": "hook.example.io",
+                "admissionReviewVersions": ["v1"],
+                "sideEffects": "None",
+                "timeoutSeconds": 30,
+                "clientConfig": self.client_config(),
+                "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": namespace}},
+                "rules": [rule],
+            }],
+        }));
+        wait_until("the webhook to be called", || probe().code < 300 && !self.take_requests().is_empty());
+    }
+
+    /// Its `clientConfig` in a webhook configuration.
     pub fn client_config(&self) -> Value {
-        json!({"url": format!("https://127.0.0.1:{}/review", self.port), "caBundle": encode(CLUSTER.pki.serving_ca.pem())})
+        json!({"url": format!("https://127.0.0.1:{}/review", self.port), "caBundle": encode(&self.ca)})
     }
 
     /// The requests since the last call.
