@@ -78,7 +78,10 @@ flowControl:
 rbac:
   # Lets the built-in view, edit and admin roles cover every kind of the group, future ones too.
   aggregateToDefaultRoles: false
-  # More rules for the server, such as list and watch on the parameters of admission policies.
+  # Lets the server read every kind, so that Ready follows whatever a chart installs. Without it, give it the charts'
+  # kinds, pods, pods/log and events in extraRules: an object that it may not read does not count.
+  readAllKinds: true
+  # More rules for the server.
   extraRules: []
 
 serviceMonitor:

@@ -38,7 +38,8 @@ impl Default for Options {
             apiserver_args: Vec::new(),
             controller_manager_args: Vec::new(),
             server_args: Vec::new(),
-            chart_values: Vec::new(),
+            // So that every suite without workloads also shows that the narrow role is enough.
+            chart_values: strings(&["rbac.readAllKinds=false"]),
             relayed: false,
             flux: false,
             helm_controller_args: Vec::new(),
@@ -103,7 +104,12 @@ impl Options {
 
     /// Runs [`crate::Flux`] and a [`crate::Node`], so that charts install, and installs the chart's guard.
     pub fn flux(self) -> Self {
-        Self { flux: true, ..self }
+        Self { flux: true, ..self.reading_all_kinds() }
+    }
+
+    /// Lets the server read every kind, as the chart does by default.
+    pub fn reading_all_kinds(self) -> Self {
+        self.chart_values(&["rbac.readAllKinds=true"])
     }
 
     /// As [`Self::flux`], with more flags for helm-controller.

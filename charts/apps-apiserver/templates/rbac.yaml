@@ -32,11 +32,38 @@ rules:
   - apiGroups: [authorization.k8s.io]
     resources: [subjectaccessreviews]
     verbs: [create]
-  # A chart can install any kind, and Ready follows what it installs. This also covers pods' logs, Helm's records,
-  # chart sources, and the cluster's admission rules with their parameters.
-  - apiGroups: ["*"]
-    resources: ["*"]
+  # Whether a definition's chart can be had, and which settings the cluster's Flux has.
+  - apiGroups: [source.toolkit.fluxcd.io]
+    resources: [helmrepositories, helmcharts, ocirepositories, externalartifacts]
+    verbs: [list, watch]
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames: [helmreleases.helm.toolkit.fluxcd.io]
+    verbs: [list, watch]
+  # Helm's records, so that no application takes over a Helm release that exists.
+  - apiGroups: [""]
+    resources: [secrets]
     verbs: [get, list, watch]
+  # Flux neither installs nor uninstalls without the release's account.
+  - apiGroups: [""]
+    resources: [serviceaccounts]
+    verbs: [get]
+  # Admission: kube-apiserver runs no policy, webhook or quota for an aggregated API.
+  - apiGroups: [""]
+    resources: [namespaces, services, resourcequotas]
+    verbs: [get, list, watch]
+  - apiGroups: [""]
+    resources: [resourcequotas/status]
+    verbs: [update]
+  - apiGroups: [admissionregistration.k8s.io]
+    resources:
+      - mutatingwebhookconfigurations
+      - validatingwebhookconfigurations
+      - validatingadmissionpolicies
+      - validatingadmissionpolicybindings
+      - mutatingadmissionpolicies
+      - mutatingadmissionpolicybindings
+    verbs: [list, watch]
   # Each application's values Secret and binding Secret.
   - apiGroups: [""]
     resources: [secrets]
@@ -45,10 +72,12 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
-  # kube-apiserver charges no quota for an aggregated API.
-  - apiGroups: [""]
-    resources: [resourcequotas/status]
-    verbs: [update]
+  {{- if .Values.rbac.readAllKinds }}
+  # A chart can install any kind, and Ready follows what it installs. This also covers pods' logs.
+  - apiGroups: ["*"]
+    resources: ["*"]
+    verbs: [get, list, watch]
+  {{- end }}
   {{- with .Values.rbac.extraRules }}
   {{- toYaml . | nindent 2 }}
   {{- end }}

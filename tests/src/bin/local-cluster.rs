@@ -25,7 +25,7 @@ fn main() -> Result<()> {
     eprintln!("Starting the control plane and apps-apiserver...");
     let flags: Vec<String> = std::env::args().skip(1).collect();
     let options = Cluster::options().server_args(&flags.iter().map(String::as_str).collect::<Vec<_>>());
-    let mut cluster = if has_flux { options.flux() } else { options }.start();
+    let mut cluster = if has_flux { options.flux() } else { options.reading_all_kinds() }.start();
 
     let registry =
         find_program("docker-registry").map(|_| ChartRepository::oci_at(&cluster.sandbox, Access::Public, port));

@@ -74,7 +74,6 @@ impl Inspector {
     }
 
     /// The whole of an object of a tree, also a Secret's data. None if it has gone or been replaced since.
-    #[allow(dead_code, reason = "for outputs")]
     pub async fn fetch(&self, node: &Node) -> Result<Option<Value>, HostError> {
         Ok(self.get(&node.id, false).await?.filter(|object| object["metadata"]["uid"] == node.uid))
     }

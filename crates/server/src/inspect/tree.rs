@@ -24,7 +24,6 @@ impl Inspector {
     }
 
     /// One object of the tree. It walks the tree only if the inventory does not have it.
-    #[allow(dead_code, reason = "for outputs")]
     pub async fn find(&self, release: &Release, kind: &str, name: &str) -> Result<Option<Node>, HostError> {
         let named = Vec::from_iter(release.inventory().into_iter().filter(|id| id.kind == kind && id.name == name));
         let Some(origin) = release.origin().filter(|_| !named.is_empty()) else {

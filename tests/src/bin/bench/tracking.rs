@@ -11,7 +11,7 @@ const KINDS: [(&str, &str, &str); 3] =
     [("apps", "Deployment", "deployments"), ("", "Service", "services"), ("", "ConfigMap", "configmaps")];
 
 pub fn run(rig: &Rig) {
-    let cluster = Cluster::start();
+    let cluster = Cluster::options().reading_all_kinds().start();
     let (kind, namespace, replica) =
         (cluster.define(&definition("Web", &Value::Null)), cluster.namespace(), &cluster.replicas[0]);
     let report = |index: usize, status: Value| {
