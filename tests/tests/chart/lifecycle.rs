@@ -24,7 +24,7 @@ fn the_account_has_no_rights_beyond_its_work() {
     for (verb, target) in [
         ("update", ("coordination.k8s.io", "leases", "")),
         ("create", ("source.toolkit.fluxcd.io", "helmrepositories", "")),
-        ("list", ("", "configmaps", "")),
+        ("update", ("", "configmaps", "")),
         ("create", ("", "serviceaccounts/token", "")),
         ("impersonate", ("", "users", "")),
         ("patch", ("apiregistration.k8s.io", "apiservices", "v1.apps")),

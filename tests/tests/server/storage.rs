@@ -24,8 +24,8 @@ fn an_object_is_one_release_in_the_documented_layout() {
         "interval": "5m",
         "maxHistory": 5,
         "serviceAccountName": "default",
-        "install": {"timeout": "10m", "strategy": strategy, "disableTakeOwnership": true},
-        "upgrade": {"timeout": "10m", "strategy": strategy, "disableTakeOwnership": true, "chartNameChangeStrategy": "InPlaceUpdate"},
+        "install": {"timeout": "10m", "strategy": strategy, "disableTakeOwnership": true, "disableWait": true},
+        "upgrade": {"timeout": "10m", "strategy": strategy, "disableTakeOwnership": true, "disableWait": true, "chartNameChangeStrategy": "InPlaceUpdate"},
         "values": {"note": "n", "size": 1},
     });
     assert_eq!(release["spec"], spec);
