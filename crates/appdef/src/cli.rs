@@ -3,9 +3,9 @@
 use clap::{Parser, Subcommand};
 
 use crate::cluster::Connection;
-use crate::{completion, diff, import, lint, render, update};
+use crate::{completion, diff, import, lint, render, rollout, update};
 
-/// Makes, checks, updates and compares ApplicationDefinitions.
+/// Makes, checks, updates and compares ApplicationDefinitions, and follows their rollouts.
 #[derive(Debug, Parser)]
 #[command(
     name = "kubectl-appdef",
@@ -33,6 +33,9 @@ pub enum Command {
     Diff(diff::Args),
     /// Print the HelmRelease that an object would become, or its errors
     Render(render::Args),
+    /// Follow a definition's rollout, or let it go on
+    #[command(subcommand)]
+    Rollout(rollout::Args),
     /// Print a completion script
     Completion {
         /// A shell, or `kubectl` for the file that kubectl looks for as kubectl_complete-appdef on PATH

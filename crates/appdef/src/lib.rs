@@ -1,4 +1,4 @@
-//! `kubectl-appdef`: makes, checks, updates and compares ApplicationDefinitions.
+//! `kubectl-appdef`: makes, checks, updates and compares ApplicationDefinitions, and follows their rollouts.
 //!
 //! Every verdict comes from the server's own crates. Results go to stdout and messages to stderr.
 
@@ -12,6 +12,7 @@ mod lint;
 mod network;
 mod publication;
 mod render;
+mod rollout;
 mod subschemas;
 mod update;
 
@@ -42,12 +43,14 @@ pub fn main() -> ExitCode {
     let result = match command {
         Command::Import(args) => import::run(&args, &connection),
         Command::Update(args) => update::run(&args),
+        Command::Rollout(args) => rollout::run(&args, &connection),
         Command::Lint(args) => lint::run(&args),
         Command::Diff(args) => diff::run(&args, &connection),
         Command::Render(args) => render::run(&args, &connection),
         Command::Completion { shell } => completion::script(Cli::command(), shell).map(|()| Verdict::Clean),
         Command::Complete { words } => {
-            completion::candidates(Cli::command(), &words, |_, _| Vec::new()).map(|()| Verdict::Clean)
+            completion::candidates(Cli::command(), &words, |arg, _| rollout::complete(arg, &words).unwrap_or_default())
+                .map(|()| Verdict::Clean)
         }
     };
     match result {

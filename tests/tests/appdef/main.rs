@@ -10,6 +10,7 @@ mod references;
 mod registry;
 mod render;
 mod repository;
+mod rollout;
 mod subcharts;
 mod support;
 mod update;
