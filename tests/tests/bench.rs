@@ -10,6 +10,8 @@ fn a_tiny_run_prints_every_table() {
         "start to ready",
         "the host's create",
         "apply, 200 KB",
+        "added to each update",
+        "credentials",
         "2 watchers",
         "diff over 10",
         "with 30 objects followed",

@@ -4,7 +4,7 @@ use apps_plugin::cluster::{Cluster, Connection};
 use apps_plugin::completion;
 use clap::{Parser, Subcommand};
 
-use crate::{list, logs, status};
+use crate::{credentials, list, logs, status};
 
 /// Shows applications: whether they work, what they are made of, and their logs.
 #[derive(Debug, Parser)]
@@ -37,6 +37,8 @@ pub enum Command {
     Status(status::Args),
     /// Print the logs of an application's pods
     Logs(logs::Args),
+    /// Print an application's outputs, its passwords too
+    Credentials(credentials::Args),
     /// List the applications of all kinds
     #[command(alias = "ls")]
     List(list::Args),

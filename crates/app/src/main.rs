@@ -2,6 +2,7 @@
 
 mod application;
 mod cli;
+mod credentials;
 mod kinds;
 mod list;
 mod logs;
@@ -21,6 +22,7 @@ fn main() -> ExitCode {
     let result = match command {
         Command::Status(args) => status::run(&args, &scope),
         Command::Logs(args) => logs::run(&args, &scope),
+        Command::Credentials(args) => credentials::run(&args, &scope),
         Command::List(args) => list::run(&args, &scope),
         Command::Completion { shell } => completion::script(Cli::command(), shell),
         Command::Complete { words } => completion::candidates(Cli::command(), &words, |arg, partial| {

@@ -14,4 +14,5 @@ mod rollout;
 mod subcharts;
 mod support;
 mod update;
+mod values;
 mod web;

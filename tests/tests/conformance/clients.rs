@@ -11,8 +11,7 @@ use kube::runtime::watcher;
 use serde_json::{Value, json};
 
 use crate::fixture::FIXTURE;
-use crate::releases::release_path;
-use crate::side::{Side, names, scenario};
+use crate::side::{Side, names, release_path, scenario};
 
 const WIDGET: &str = "widgets.apps.example.io/a";
 

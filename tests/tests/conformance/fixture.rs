@@ -71,6 +71,11 @@ pub fn define_twins(cluster: &Cluster, kind: &str, schema: &Value) -> (Kind, Kin
     application["categories"] = json!(["gadgets"]);
     application["printerColumns"] = columns.clone();
     application["scale"] = json!({"specReplicasPath": ".spec.replicas"});
+    if env!("CARGO_CRATE_NAME") == "conformance_computed" {
+        // Most changes to `spec` then change no value, and the chart has none of its fields.
+        let values = json!({"count": "${spec.?replicas}", "large": "${spec.?size == optional.of('large')}", "name": "${release.name}"});
+        json_patch::merge(&mut ours["spec"]["release"], &json!({"mergeSpec": false, "values": values}));
+    }
 
     // The top level of our `spec` is open.
     let mut crd = Cluster::twin_crd(kind, &with(schema, "/x-kubernetes-preserve-unknown-fields", true));

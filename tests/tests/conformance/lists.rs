@@ -4,8 +4,7 @@ use apps_tests::host_before;
 use serde_json::{Value, json};
 
 use crate::fixture::FIXTURE;
-use crate::releases::create_foreign_release;
-use crate::side::{Side, names, scenario, version};
+use crate::side::{Side, create_foreign_release, names, scenario, version};
 
 /// Objects `a` to `d`, and what each query selects of them.
 pub fn labelled(side: &mut Side) -> Vec<(String, Vec<&'static str>)> {

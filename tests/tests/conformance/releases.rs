@@ -6,14 +6,9 @@ use apps_tests::{Kind, definition, wait_for, wait_until};
 use serde_json::{Value, json};
 
 use crate::fixture::FIXTURE;
-use crate::side::{Side, names, with};
+use crate::side::{Side, create_foreign_release, names, release_path, with};
 
 const FLUX_FINALIZER: &str = "finalizers.fluxcd.io";
-
-/// The path of the release of the Widget `a`.
-pub fn release_path(side: &Side) -> String {
-    Kind::releases().path(&side.namespace, "widget-a")
-}
 
 fn release(side: &Side) -> Value {
     side.client.get(&release_path(side)).ok()
@@ -22,12 +17,6 @@ fn release(side: &Side) -> Value {
 /// Writes to the release directly, as Flux or an operator would.
 fn edit_release(side: &Side, patch: Value) -> Value {
     side.client.merge_patch(&release_path(side), &patch).ok()
-}
-
-/// A release that belongs to no kind.
-pub fn create_foreign_release(side: &Side, name: &str) -> Value {
-    let spec = json!({"interval": "5m", "chartRef": {"kind": "OCIRepository", "name": "other"}});
-    side.client.post(&Kind::releases().collection(&side.namespace), &Kind::releases().object(name, spec)).expect(201)
 }
 
 #[test]

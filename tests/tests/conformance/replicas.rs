@@ -4,8 +4,7 @@ use apps_tests::{Cluster, Kind, definition};
 use serde_json::{Value, json};
 
 use crate::fixture::FIXTURE;
-use crate::releases::release_path;
-use crate::side::{Side, names, version};
+use crate::side::{Side, names, release_path, version};
 
 #[test]
 fn a_read_through_one_replica_sees_a_write_through_the_other() {

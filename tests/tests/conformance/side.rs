@@ -227,3 +227,14 @@ pub fn with(object: &Value, pointer: &str, value: impl Into<Value>) -> Value {
     object.pointer_mut(parent).expect("the parent exists")[key] = value.into();
     object
 }
+
+/// The path of the release of the Widget `a`.
+pub fn release_path(side: &Side) -> String {
+    Kind::releases().path(&side.namespace, "widget-a")
+}
+
+/// A release that belongs to no kind.
+pub fn create_foreign_release(side: &Side, name: &str) -> Value {
+    let spec = json!({"interval": "5m", "chartRef": {"kind": "OCIRepository", "name": "other"}});
+    side.client.post(&Kind::releases().collection(&side.namespace), &Kind::releases().object(name, spec)).expect(201)
+}

@@ -8,6 +8,7 @@ mod life;
 mod names;
 mod rollout;
 mod stranding;
+mod values;
 
 use std::sync::LazyLock;
 

@@ -3,9 +3,12 @@
 #![expect(clippy::unwrap_used, reason = "a test fails by panicking")]
 
 mod data_loss;
+mod guide;
 mod lifecycle;
 mod node;
 mod odd_values;
 mod older_flux;
+mod secrets;
 mod sources;
 mod support;
+mod wiring;

@@ -133,6 +133,10 @@ impl Layout {
             return Some(ours("False", &reason, &redact(&message)));
         }
         let Some(flux) = flux else { return summary.map(|summary| noted("Unknown", &summary)) };
+        // Flux can look for the values Secret before the leader has written it, or has said why it cannot.
+        if flux.reason == "ValuesError" && flux.message.contains(&self.values_secret_prefix) {
+            return Some(ours("Unknown", PENDING, "Flux has yet to get what its references give"));
+        }
         let flux = Condition { message: redact(&flux.message).into_owned(), ..flux.clone() };
 
         // A pause is itself a generation, which Flux never looks at.
@@ -236,6 +240,8 @@ mod tests {
     fn ready_is_true_only_by_a_verdict_on_the_present_revision() {
         let announced = json!({"status": {"conditions": [flux("True", "UpgradeSucceeded", 3)]}});
         let first = json!({"status": {"history": null, "inventory": null}});
+        let mut unwritten = flux("False", "ValuesError", 2);
+        unwritten["message"] = "secrets \"g.values.a.0\" not found".into();
         let paused = |generation| json!({"metadata": {"generation": generation}, "spec": {"suspend": true}});
         for (summary, patch, expected) in [
             (Some(""), json!({}), "True UpgradeSucceeded"),
@@ -253,6 +259,7 @@ mod tests {
             (None, json!({"spec": {"kubeConfig": {}}}), "True UpgradeSucceeded"),
             (None, json!({"status": {"inventory": null}}), "True UpgradeSucceeded"),
             (Some(""), json!({"status": null}), ""),
+            (None, json!({"status": {"conditions": [unwritten]}}), "Unknown Pending"),
         ] {
             assert_eq!(shown(summary, patch.clone()), expected, "{summary:?} {patch}");
         }

@@ -9,6 +9,7 @@ mod rig;
 mod shapes;
 mod tool;
 mod tracking;
+mod values;
 mod watches;
 mod writes;
 
@@ -45,6 +46,7 @@ enum Part {
     Gets,
     Footprint,
     Writes,
+    Values,
     Floor,
     Watches,
     Shapes,
@@ -62,6 +64,7 @@ fn main() {
         (Part::Gets, reads::gets),
         (Part::Footprint, footprint::run),
         (Part::Writes, writes::run),
+        (Part::Values, values::run),
         (Part::Floor, floor::run),
         (Part::Watches, watches::run),
         (Part::Tool, tool::run),

@@ -1,0 +1,3 @@
+image: {registry: registry.example, tag: stable}
+replicaCount: 1
+admin: {password: ""}

@@ -1,0 +1,81 @@
+//! The guide to designing an API, followed to the letter.
+
+use apps_tests::{Access, ChartRepository, corpus, follow_guide};
+use serde_json::{Value, json};
+
+use crate::support::CLUSTER;
+
+/// As much of the real charts' templates as the guide relies on.
+const MYSQL: &str = r#"
+{apiVersion: v1, kind: Secret, metadata: {name: {{ .Release.Name }}}, stringData: {mysql-password: {{ randAlphaNum 10 | quote }}}}
+---
+{apiVersion: v1, kind: Service, metadata: {name: {{ .Release.Name }}}, spec: {ports: [{port: 3306}]}}
+---
+{{ include "server" (list . .Values.primary.resources .Values.auth.username) }}
+"#;
+const WORDPRESS: &str = r#"
+{apiVersion: v1, kind: Secret, metadata: {name: {{ .Release.Name }}}, stringData: {wordpress-password: {{ randAlphaNum 10 | quote }}}}
+---
+apiVersion: v1
+kind: Secret
+metadata: {name: {{ .Release.Name }}-externaldb}
+data: {mariadb-password: {{ b64enc .Values.externalDatabase.password | quote }}}
+---
+{apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {name: {{ .Release.Name }}}, spec: {rules: [{host: {{ .Values.ingress.hostname }}}]}}
+---
+{{ include "server" (list . .Values.resources .Values.externalDatabase.host) }}
+"#;
+const SERVER: &str = r#"{{ define "server" }}{{ $top := first . }}
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: {{ $top.Release.Name }}}
+spec:
+  selector: {matchLabels: {app: {{ $top.Release.Name }}}}
+  template:
+    metadata: {labels: {app: {{ $top.Release.Name }}}}
+    spec:
+      containers:
+        - name: server
+          image: {{ $top.Values.global.imageRegistry }}/bitnami/{{ $top.Chart.Name }}
+          resources: {{ toJson (index . 1) }}
+          args: [{{ quote (index . 2) }}]
+{{ end }}"#;
+
+/// The real chart's schema and values if there is a corpus, and else a little of their shape.
+fn schema_and_values(chart: &str) -> [String; 2] {
+    let Some(corpus) = corpus::configured() else {
+        let schema = json!({"properties": {"externalDatabase": {"properties": {"password": {"type": "string"}}}}});
+        return [schema.to_string(), "global: {imageRegistry: ''}".to_owned()];
+    };
+    let read = |file| std::fs::read_to_string(corpus.join("data/charts").join(chart).join(file)).unwrap();
+    ["values.schema.json", "values.yaml"].map(read)
+}
+
+#[test]
+fn the_guide_wires_wordpress_to_mysql() {
+    let registry = ChartRepository::oci(&CLUSTER.sandbox, Access::Public);
+    for (chart, version, objects) in [("mysql", "14.0.5", MYSQL), ("wordpress", "27.0.0", WORDPRESS)] {
+        let [schema, values] = schema_and_values(chart);
+        let templates = [("templates/objects.yaml", objects), ("templates/_server.tpl", SERVER)];
+        registry.publish(
+            chart,
+            version,
+            &[templates, [("values.schema.json", &schema), ("values.yaml", &values)]].concat(),
+        );
+    }
+    follow_guide(&CLUSTER, "docs/designing.md", ("CHARTS", registry.url.as_ref()));
+
+    let secret = |name| CLUSTER.admin.get(&format!("/api/v1/namespaces/news/secrets/{name}")).ok()["data"].take();
+    assert_eq!(secret("wordpress-daily-externaldb")["mariadb-password"], secret("mysql-posts")["mysql-password"]);
+    for (name, expected) in [
+        ("mysql-posts", json!(["mirror.example/bitnami/mysql", "8Gi", "app"])),
+        ("wordpress-daily", json!(["mirror.example/bitnami/wordpress", "512Mi", "mysql-posts.news.svc"])),
+    ] {
+        let deployment = CLUSTER.admin.get(&format!("/apis/apps/v1/namespaces/news/deployments/{name}")).ok();
+        let container: &Value = &deployment["spec"]["template"]["spec"]["containers"][0];
+        assert_eq!(
+            json!([container["image"], container["resources"]["limits"]["memory"], container["args"][0]]),
+            expected
+        );
+    }
+}
