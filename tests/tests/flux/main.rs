@@ -8,6 +8,7 @@ mod lifecycle;
 mod node;
 mod odd_values;
 mod older_flux;
+mod plugins;
 mod secrets;
 mod sources;
 mod support;

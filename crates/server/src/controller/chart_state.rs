@@ -40,11 +40,12 @@ impl ChartState {
     /// repository says why.
     pub fn of_source(source: &FluxSource, repository: Option<&FluxSource>) -> Self {
         let own = source.state();
+        let lacks_index = matches!(&own, Self::Failed(reason, _) if reason == "NoSourceArtifact");
         match repository.map(FluxSource::state) {
             Some(cause @ Self::Failed(..)) if !matches!(own, Self::Ready(_)) => cause,
-            Some(fetching @ Self::Fetching(_)) if matches!(&own, Self::Failed(reason, _) if reason == "NoSourceArtifact") => {
-                fetching
-            }
+            Some(fetching @ Self::Fetching(_)) if lacks_index => fetching,
+            // The index has just come, and Flux has yet to look at the HelmChart again.
+            Some(Self::Ready(_)) if lacks_index => Self::Fetching("Flux has the repository's index".to_owned()),
             _ => own,
         }
     }
@@ -130,6 +131,7 @@ mod tests {
         assert_eq!(ChartState::of_source(&no_index, Some(&retrying)), ChartState::failed("Denied", "Denied"));
         assert!(matches!(ChartState::of_source(&no_index, Some(&source(&[]))), ChartState::Fetching(_)));
         let fetched = source(&[("Ready", "True", "Pulled", 2)]);
+        assert!(matches!(ChartState::of_source(&no_index, Some(&fetched)), ChartState::Fetching(_)));
         assert_eq!(ChartState::of_source(&fetched, Some(&retrying)), ChartState::Ready("Pulled".into()));
     }
 
