@@ -1,5 +1,7 @@
 //! As much of an application as is shown.
 
+use std::collections::BTreeMap;
+
 use anstyle::Style;
 use apps_plugin::terminal::{GREEN, RED, YELLOW};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
@@ -18,6 +20,7 @@ pub struct Application {
 pub struct Metadata {
     pub namespace: String,
     pub name: String,
+    pub annotations: BTreeMap<String, String>,
     pub creation_timestamp: Option<Time>,
     pub deletion_timestamp: Option<Time>,
     generation: Option<i64>,

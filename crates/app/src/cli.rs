@@ -4,7 +4,7 @@ use apps_plugin::cluster::{Cluster, Connection};
 use apps_plugin::completion;
 use clap::{Parser, Subcommand};
 
-use crate::{credentials, list, logs, status};
+use crate::{credentials, list, logs, status, versions};
 
 /// Shows applications: whether they work, what they are made of, and their logs.
 #[derive(Debug, Parser)]
@@ -39,6 +39,8 @@ pub enum Command {
     Logs(logs::Args),
     /// Print an application's outputs, its passwords too
     Credentials(credentials::Args),
+    /// Show the chart version that an application runs, and those that you can pin it to
+    Versions(versions::Args),
     /// List the applications of all kinds
     #[command(alias = "ls")]
     List(list::Args),

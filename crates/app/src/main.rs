@@ -9,6 +9,7 @@ mod logs;
 mod status;
 mod table;
 mod target;
+mod versions;
 
 use std::process::ExitCode;
 
@@ -23,6 +24,7 @@ fn main() -> ExitCode {
         Command::Status(args) => status::run(&args, &scope),
         Command::Logs(args) => logs::run(&args, &scope),
         Command::Credentials(args) => credentials::run(&args, &scope),
+        Command::Versions(args) => versions::run(&args, &scope),
         Command::List(args) => list::run(&args, &scope),
         Command::Completion { shell } => completion::script(Cli::command(), shell),
         Command::Complete { words } => completion::candidates(Cli::command(), &words, |arg, partial| {
