@@ -14,9 +14,9 @@ use crate::policy::Findings;
 use crate::release::unreadable;
 
 impl Kind {
-    /// The chart's schema, where it judges something else than the `spec` that a tenant wrote.
+    /// The chart's schema, whether or not it is the tenant's API too.
     pub(super) fn values_schema(&self) -> Option<&Schema> {
-        self.values.chart_schema().or((self.values.are_computed() && self.schema.is_charts()).then_some(&self.schema))
+        self.values.chart_schema().or(self.schema.is_charts().then_some(&self.schema))
     }
 
     /// The faults of a whole object under the tenant's API. What the chart requires may be the operator's to give.
@@ -34,7 +34,7 @@ impl Kind {
         old: Option<(Option<&Value>, &ObjectMeta)>,
     ) -> Findings {
         let changes = |(old_spec, old_meta)| old_spec != spec || self.relabels_values(spec, old_meta, metadata);
-        if !(self.values.are_computed() || self.values_schema().is_some()) || !old.is_none_or(changes) {
+        if !(self.values.are_computed() || self.values.chart_schema().is_some()) || !old.is_none_or(changes) {
             return Findings::default();
         }
         let variables = self.variables(spec, metadata);

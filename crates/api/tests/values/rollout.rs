@@ -81,3 +81,12 @@ fn a_damaged_spec_is_never_taken_for_an_empty_one() {
     stored.metadata.annotations.insert("apps.example.io/spec".into(), "{".into());
     assert_has(&roll_out(&kind(&json!({})), &stored).unwrap_err().to_string(), &["damaged"]);
 }
+
+#[test]
+fn values_are_not_taken_away_from_a_chart_that_requires_them() {
+    let application = json!({"openAPISchema": null, "valuesSchema": r#"{"required": ["host"]}"#});
+    let giving = kind(&json!({"application": application, "release": {"values": {"host": "${metadata.name}"}}}));
+    let held =
+        roll_out(&kind(&json!({"application": application})), &create(&giving, &json!({})).unwrap()).unwrap_err();
+    assert_has(&held.to_string(), &["spec.host: Required"]);
+}

@@ -134,6 +134,10 @@ async fn users_of_kind(call: &Call, kind: &Arc<Kind>, source: &Source) -> Result
     let mut users = Vec::new();
     if kind.values.may_use(&call.kind.resource.kind) || has_user() {
         for version in store.list(&selection, &options, &call.flow).await?.items {
+            let entry = store.cache.get(&kind.resource.kind, &version.key).filter(|it| it.revision == version.revision);
+            if entry.is_some_and(|entry| !entry.summary.uses.contains(source)) {
+                continue;
+            }
             let release = store.load(kind, &version).await?.release();
             if kind.layout.used_applications(&release).contains(source)
                 && kind.read(&release).metadata.deletion_timestamp.is_none()
