@@ -35,6 +35,12 @@ spec:
     - jsonPath: .status.rollout.held
       name: Held
       type: integer
+    - jsonPath: .status.rollout.failed
+      name: Failed
+      type: integer
+    - jsonPath: .status.versionSummary
+      name: Versions
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -431,6 +437,132 @@ spec:
                 x-kubernetes-validations:
                 - message: set either chart or chartRef
                   rule: has(self.chart) != has(self.chartRef)
+              rollout:
+                description: How a new chart version or new values go out.
+                nullable: true
+                properties:
+                  minimumVersion:
+                    description: No pin holds an application below this chart version.
+                    maxLength: 128
+                    nullable: true
+                    type: string
+                  pins:
+                    description: >-
+                      What tenants may pin. Hold, the default, allows what they run and what their
+                      wave has reached.
+                    enum:
+                    - Hold
+                    - Any
+                    - None
+                    - null
+                    nullable: true
+                    type: string
+                  waves:
+                    description: >-
+                      The order. An application is in the first wave that selects it, and what none
+                      selects goes last.
+                    items:
+                      description: Applications that upgrade before others.
+                      properties:
+                        approve:
+                          description: Whether to wait after this wave for the operator's approval.
+                          type: boolean
+                        namespaceSelector:
+                          description: By the labels of their namespaces.
+                          nullable: true
+                          properties:
+                            matchExpressions:
+                              description: >-
+                                matchExpressions is a list of label selector requirements. The requirements are
+                                ANDed.
+                              items:
+                                description: >-
+                                  A label selector requirement is a selector that contains values, a key, and an
+                                  operator that relates the key and values.
+                                properties:
+                                  key:
+                                    description: key is the label key that the selector applies to.
+                                    type: string
+                                  operator:
+                                    description: >-
+                                      operator represents a key's relationship to a set of values. Valid operators
+                                      are In, NotIn, Exists and DoesNotExist.
+                                    type: string
+                                  values:
+                                    description: >-
+                                      values is an array of string values. If the operator is In or NotIn, the values
+                                      array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                                      array must be empty. This array is replaced during a strategic merge patch.
+                                    items:
+                                      type: string
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              description: >-
+                                matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                                matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                                "key", the operator is "In", and the values array contains only "value". The
+                                requirements are ANDed.
+                              type: object
+                          type: object
+                        selector:
+                          description: By their own labels, which tenants choose.
+                          nullable: true
+                          properties:
+                            matchExpressions:
+                              description: >-
+                                matchExpressions is a list of label selector requirements. The requirements are
+                                ANDed.
+                              items:
+                                description: >-
+                                  A label selector requirement is a selector that contains values, a key, and an
+                                  operator that relates the key and values.
+                                properties:
+                                  key:
+                                    description: key is the label key that the selector applies to.
+                                    type: string
+                                  operator:
+                                    description: >-
+                                      operator represents a key's relationship to a set of values. Valid operators
+                                      are In, NotIn, Exists and DoesNotExist.
+                                    type: string
+                                  values:
+                                    description: >-
+                                      values is an array of string values. If the operator is In or NotIn, the values
+                                      array must be non-empty. If the operator is Exists or DoesNotExist, the values
+                                      array must be empty. This array is replaced during a strategic merge patch.
+                                    items:
+                                      type: string
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              description: >-
+                                matchLabels is a map of {key,value} pairs. A single {key,value} in the
+                                matchLabels map is equivalent to an element of matchExpressions, whose key field is
+                                "key", the operator is "In", and the values array contains only "value". The
+                                requirements are ANDed.
+                              type: object
+                          type: object
+                        soak:
+                          description: How long to wait after this wave, such as 10m.
+                          nullable: true
+                          type: string
+                      type: object
+                    maxItems: 16
+                    type: array
+                type: object
               secrets:
                 description: Stored for other tools. The server does not read it.
                 type: object
@@ -530,6 +662,56 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              consent:
+                description: The value of the consent annotation that the rollout waits for.
+                nullable: true
+                type: string
+              failing:
+                description: The first few applications that fail on what the rollout gave them.
+                items:
+                  description: An application that the operator should look at.
+                  properties:
+                    message:
+                      default: ""
+                      description: The cause.
+                      type: string
+                    name:
+                      default: ""
+                      description: Its name.
+                      type: string
+                    namespace:
+                      default: ""
+                      description: Its namespace.
+                      type: string
+                    reason:
+                      default: ""
+                      description: The cause in one word.
+                      type: string
+                  type: object
+                type: array
+              held:
+                description: The first few that stay behind.
+                items:
+                  description: An application that the operator should look at.
+                  properties:
+                    message:
+                      default: ""
+                      description: The cause.
+                      type: string
+                    name:
+                      default: ""
+                      description: Its name.
+                      type: string
+                    namespace:
+                      default: ""
+                      description: Its namespace.
+                      type: string
+                    reason:
+                      default: ""
+                      description: The cause in one word.
+                      type: string
+                  type: object
+                type: array
               observedGeneration:
                 description: The generation that this status describes.
                 format: int64
@@ -551,9 +733,7 @@ spec:
                     type: integer
                   held:
                     default: 0
-                    description: >-
-                      Releases that get them only with the operator's consent, or whose objects
-                      cannot take the values.
+                    description: "Releases that stay behind: pinned, paused, incompatible or waiting for the operator's consent."
                     format: int64
                     type: integer
                   pending:
@@ -567,6 +747,31 @@ spec:
                     format: int64
                     type: integer
                 type: object
+              versionSummary:
+                description: The same in one line.
+                nullable: true
+                type: string
+              versions:
+                description: The versions that applications run, the newest first.
+                items:
+                  description: The applications that run one version.
+                  properties:
+                    applications:
+                      default: 0
+                      description: How many run it.
+                      format: int64
+                      type: integer
+                    failing:
+                      default: 0
+                      description: How many of those fail, for whatever cause.
+                      format: int64
+                      type: integer
+                    version:
+                      default: ""
+                      description: The chart's version, or the source that a chartRef names.
+                      type: string
+                  type: object
+                type: array
               warnings:
                 description: What was simplified or ignored, by schema path.
                 items:

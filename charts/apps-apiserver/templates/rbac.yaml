@@ -103,6 +103,10 @@ rules:
   - apiGroups: [helm.toolkit.fluxcd.io]
     resources: [helmreleases/status]
     verbs: [patch]
+  # The kept versions of each definition.
+  - apiGroups: [""]
+    resources: [configmaps]
+    verbs: [create, patch, delete]
   # The sources of each release.chart.
   - apiGroups: [source.toolkit.fluxcd.io]
     resources: [helmrepositories, helmcharts]

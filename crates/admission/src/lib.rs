@@ -22,6 +22,7 @@ mod webhook;
 use std::sync::Arc;
 
 use apps_machinery::ApiError;
+use apps_machinery::selector::Labels;
 use prometheus_client::registry::Registry;
 use serde_json::Value;
 
@@ -62,6 +63,11 @@ impl Admission {
     /// Whether everything has been loaded once. Until then every write is refused.
     pub fn is_ready(&self) -> bool {
         self.watches.current().is_some() && self.namespaces.is_loaded() && self.quotas.is_loaded()
+    }
+
+    /// The labels of a namespace.
+    pub async fn namespace_labels(&self, name: &str) -> Result<Arc<impl Labels + use<>>, ApiError> {
+        self.namespaces.get(name).await
     }
 
     /// Checks the namespace, then runs mutating policies and webhooks. If they change the object, returns it as it was.

@@ -15,8 +15,10 @@ use crate::flags::Settings;
 use crate::policy::{self, Policies};
 use crate::presentation::{self, Scaling};
 use crate::release::{Layout, MAX_RELEASE_NAME};
+use crate::rollout::Policy;
 use crate::settings::ReleaseSettings;
 use crate::values::{Outputs, Values};
+use crate::versions::Versions;
 
 /// The category of every kind. `applications` would hide Argo CD's resource of that name from kubectl.
 const CATEGORY: &str = "allapps";
@@ -51,6 +53,10 @@ pub struct Kind {
     pub serves_logs: bool,
     /// What its releases get. With a problem there are none, and no release may be created or given settings.
     pub release: Result<ReleaseSettings, Problem>,
+    /// Its version, and the others that objects still run.
+    pub versions: Versions,
+    /// How a new one goes out.
+    pub rollout: Policy,
     /// What was simplified or ignored.
     pub warnings: Vec<String>,
 }
@@ -95,6 +101,8 @@ impl Kind {
             let values = Values::compile(definition, &spec_type, chart_schema)
                 .map_err(|why| Reason::InvalidRelease.because(why))?;
             let outputs = Outputs::compile(&definition.spec.outputs, &spec_type).map_err(invalid)?;
+            let rollout = definition.spec.rollout.as_ref().map(Policy::compile).transpose();
+            let rollout = rollout.map_err(|why| Reason::InvalidRelease.because(why))?.unwrap_or_default();
             let schemas = [&schema].into_iter().chain(values.chart_schema());
             let warnings = schemas.flat_map(Schema::warnings).map(ToString::to_string);
             let warnings = warnings.chain(release.warnings(&definition.spec.release.template)).collect();
@@ -104,6 +112,7 @@ impl Kind {
                 warnings,
                 values,
                 outputs,
+                rollout,
                 ..Self::new(definition, settings, schema, Ok(release))?
             };
             kind.warnings.extend(kind.values_warnings());
@@ -149,6 +158,8 @@ impl Kind {
             prefix: definition.spec.release.prefix.clone(),
             values: Values::default(),
             outputs: Outputs::default(),
+            versions: Versions::new(definition, settings),
+            rollout: Policy::default(),
             scaling: None,
             serves_logs: !application.disable_logs,
             warnings: Vec::new(),

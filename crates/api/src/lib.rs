@@ -17,6 +17,7 @@ pub mod rollout;
 pub mod settings;
 pub mod values;
 mod verdict;
+pub mod versions;
 mod waiting;
 pub mod write;
 

@@ -18,8 +18,16 @@ impl Kind {
         self.layout.kind_of(release) == Some(&self.resource.kind) && self.object_name(&release.metadata.name).is_some()
     }
 
-    /// The object that a release of this kind stores, with the schema's defaults.
+    /// The object that a release of this kind stores, with the defaults of the version that it runs.
     pub fn read(&self, release: &Release) -> Application {
+        let running = self.running(release);
+        let mut object = running.read_stored(release);
+        object.status.conditions.extend(self.up_to_date(release));
+        running.report_values(release, &mut object);
+        object
+    }
+
+    fn read_stored(&self, release: &Release) -> Application {
         let mut spec = self.layout.stored_spec(release).flatten();
         let computed = self.layout.has_computed_values(release).then(|| release.tenant_values());
         let unreadable = computed.as_ref().unwrap_or(&spec).as_ref().and_then(|it| unreadable(it).into_iter().next());
@@ -31,7 +39,7 @@ impl Kind {
         flux.conditions.iter_mut().for_each(|condition| condition.message = redact(&condition.message).into_owned());
         let ready = unreadable.map(|fault| not_as_written(release, &fault)).or_else(|| self.layout.ready(release));
         flux.conditions.splice(..0, ready);
-        let mut object = Application {
+        Application {
             api_version: self.resource.api_version(),
             kind: self.resource.kind.clone(),
             metadata: self.layout.read_metadata(release, self.object_name(&release.metadata.name).unwrap_or_default()),
@@ -44,9 +52,7 @@ impl Kind {
                 version: flux.last_attempted_revision,
                 ..ApplicationStatus::default()
             },
-        };
-        self.report_values(release, &mut object);
-        object
+        }
     }
 
     /// The release for a new object.
@@ -68,15 +74,31 @@ impl Kind {
         Ok(release)
     }
 
-    /// Makes the release that stores `old` store `new`, and returns a warning if there is one. The release's chart
-    /// and other settings stay as they are, so a tenant's edit carries in no change to the definition but its values.
+    /// Makes the release that stores `old` store `new`, and returns a warning if there is one. Unless a pin moves it, the
+    /// release's chart and other settings stay as they are, and its values are those of the version that it runs.
     pub fn update(
         &self,
         release: &mut Release,
         old: &Application,
         new: &Application,
     ) -> Result<Option<String>, ApiError> {
-        self.write(release, Some(old), new)
+        let version = self.after_write(release, &old.metadata, &new.metadata)?;
+        let moved = self.moving_pin(release, &old.metadata, &new.metadata).map(|_| release.clone());
+        let awaited = self.awaited_references(release, old, new);
+        let warning = version.write(release, Some(old), new)?;
+        if let Some(stored) = moved {
+            let invalid =
+                |faults| ApiError::invalid(&self.resource, new.metadata.name.as_deref().unwrap_or_default(), faults);
+            let settings = version.release.as_ref().map_err(|problem| invalid(vec![self.refusal(problem)]))?;
+            let dropped = version.dropped_values(&self.running(&stored), release);
+            if !dropped.is_empty() {
+                return Err(invalid(dropped));
+            }
+            settings.change_chart(&stored, release, &self.layout, jiff::Timestamp::now());
+        } else if !awaited.is_empty() {
+            self.layout.allow_sources(release, &awaited);
+        }
+        Ok(warning)
     }
 
     fn write(
@@ -85,9 +107,9 @@ impl Kind {
         old: Option<&Application>,
         new: &Application,
     ) -> Result<Option<String>, ApiError> {
-        let (deferred, none) = (self.write_values(release, old, new)?, ObjectMeta::default());
-        let warning =
-            self.layout.write_requests(release, old.map_or(&none, |old| &old.metadata), &new.metadata).or(deferred);
+        self.write_values(release, old, new)?;
+        let none = ObjectMeta::default();
+        let warning = self.layout.write_requests(release, old.map_or(&none, |old| &old.metadata), &new.metadata);
         self.layout.write_metadata(&mut release.metadata, &new.metadata)?;
         Ok(warning)
     }

@@ -9,6 +9,8 @@ use serde_json::{Map, Value, json};
 use crate::definition::{ApplicationDefinition, Chart, ChartRef, Problem, Reason, WaitStrategy};
 use crate::flags::{Settings, duration};
 use crate::release::Layout;
+use crate::rollout::{Target, UPGRADING};
+use crate::versions::VersionId;
 
 const INSTALL_TIMEOUT: &str = "release.cozystack.io/helm-install-timeout";
 const UPGRADE_TIMEOUT: &str = "release.cozystack.io/helm-upgrade-timeout";
@@ -88,6 +90,10 @@ pub struct ReleaseSettings {
     pub declared: Declared,
     /// The whole spec of a new release, without values.
     pub spec: Value,
+    /// The version that they are for.
+    pub version: VersionId,
+    /// Where the definition's rollout is going, also if they are for an older version.
+    pub target: Target,
 }
 
 impl ReleaseSettings {
@@ -122,7 +128,10 @@ impl ReleaseSettings {
                 strategy.remove("retryInterval");
             }
         }
-        Ok(Self { declared, spec })
+        let version = VersionId::new(declared.chart.as_ref(), definition.spec.release.chart_ref.as_ref());
+        let upgrading = json!([UPGRADING.map(|field| &declared.spec[field]), declared.values]);
+        let target = Target { version: version.clone(), digest: crate::digest(upgrading.to_string().as_bytes()) };
+        Ok(Self { declared, spec, version, target })
     }
 
     /// The account that Flux installs as, when someone has to create it in the object's namespace.

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::kind::Kind;
-use crate::policy;
+use crate::policy::{self, Findings};
 use crate::release::{MAX_RELEASE_NAME, is_platform_key, unreadable};
 
 /// What [`Kind::conform`] has to say.
@@ -89,7 +89,24 @@ impl Kind {
         errors.extend(meta::validate(&new_meta));
         errors.extend(self.layout.validate_requests(&new_meta, old_meta.as_ref()));
 
-        let spec = object.get("spec");
+        let mut findings = self.spec_faults(object, old);
+        errors.append(&mut findings.errors);
+        if errors.is_empty() {
+            let old = old.zip(old_meta.as_ref()).map(|(old, meta)| (old.get("spec"), meta));
+            let mut values = self.validate_values((object.get("spec"), &new_meta), old);
+            errors = values.errors;
+            findings.warnings.append(&mut values.warnings);
+        }
+
+        if !errors.is_empty() {
+            return Err(ApiError::invalid(&self.resource, new_meta.name.as_deref().unwrap_or_default(), errors));
+        }
+        Ok([meta::finalizer_warnings(&new_meta, old_meta.as_ref()), findings.warnings].concat())
+    }
+
+    /// What the tenant's API and the policies have against an object's `spec`.
+    pub(crate) fn spec_faults(&self, object: &Value, old: Option<&Value>) -> Findings {
+        let (spec, mut errors) = (object.get("spec"), Vec::new());
         let changes_spec = old.is_none_or(|old| old.get("spec") != spec);
         match (self.problem(), spec) {
             (Some(problem), _) if changes_spec => errors.push(self.refusal(problem)),
@@ -115,16 +132,7 @@ impl Kind {
         let mut findings =
             spec.map(|spec| policy::check(&self.schema, &self.policies, spec, old_spec)).unwrap_or_default();
         errors.append(&mut findings.errors);
-        if errors.is_empty() {
-            let mut values = self.validate_values((spec, &new_meta), old_meta.as_ref().map(|meta| (old_spec, meta)));
-            errors = values.errors;
-            findings.warnings.append(&mut values.warnings);
-        }
-
-        if !errors.is_empty() {
-            return Err(ApiError::invalid(&self.resource, new_meta.name.as_deref().unwrap_or_default(), errors));
-        }
-        Ok([meta::finalizer_warnings(&new_meta, old_meta.as_ref()), findings.warnings].concat())
+        Findings { errors, ..findings }
     }
 
     /// The longest name that an object of this kind can have.

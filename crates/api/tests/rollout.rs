@@ -18,7 +18,7 @@ fn edit(from: &Value, to: &Value) -> Change {
     let flags = Settings { default_service_account: Some("installer".into()), ..Settings::default() };
     let stored = kind(from, &flags).create(&Application::default()).unwrap();
     let kind = kind(to, &Settings::default());
-    kind.change(&stored, &Declared::default(), jiff::Timestamp::UNIX_EPOCH).unwrap()
+    kind.forward(&stored, &Declared::default(), jiff::Timestamp::UNIX_EPOCH).unwrap()
 }
 
 #[test]

@@ -147,6 +147,7 @@ fn render(
         Validate::Ignore => FieldValidation::Ignore,
     };
     let write = Write {
+        earlier: None,
         kind,
         edit: &Edit {
             method: Method::Create,

@@ -9,6 +9,7 @@
 mod chart;
 mod compile;
 mod computed;
+mod declared;
 mod defaults;
 mod diagnostic;
 pub mod document;

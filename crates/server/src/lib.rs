@@ -13,6 +13,7 @@ mod limits;
 mod metrics;
 mod outputs;
 mod storage;
+mod waves;
 
 use std::cell::Cell;
 use std::sync::Arc;
@@ -104,7 +105,7 @@ pub async fn run(mut config: Config) -> anyhow::Result<()> {
         admission: Admission::start(&client, &group, authorizer.clone(), &mut metrics.registry),
         authorizer,
         limits: limits::Limits::default(),
-        definitions: catalog::Definitions::new(client.clone(), &config.settings.definitions_group),
+        definitions: catalog::Definitions::new(client.clone(), &config.settings),
         discovery: discovery::Discovery::new(&group),
         store: Arc::new(storage::Store::new(&client, &config, &installation, &mut metrics.registry)),
         inspector: inspect::Inspector::new(client.clone()),

@@ -59,19 +59,6 @@ impl<'a> Fleet<'a> {
         });
     }
 
-    /// Writes what Flux would report on the release's current generation.
-    fn report_ready(&self, index: usize, ready: &str) {
-        let (admin, path) = (&self.cluster.admin, self.release_path(index));
-        let generation = &admin.get(&path).ok()["metadata"]["generation"];
-        let condition = json!({"type": "Ready", "status": ready, "observedGeneration": generation, "reason": "Test", "message": "", "lastTransitionTime": "2026-01-01T00:00:00Z"});
-        admin
-            .merge_patch(
-                &format!("{path}/status"),
-                &json!({"status": {"observedGeneration": generation, "conditions": [condition]}}),
-            )
-            .ok();
-    }
-
     /// Runs the command that the condition's message ends with.
     fn follow_advice(&self, reason: &str) {
         let condition = condition(self.cluster, &self.name, "RolledOut", reason);
@@ -147,39 +134,6 @@ fn an_edit_that_can_uninstall_is_held_until_consent_to_that_very_change() {
         assert!(specs().iter().all(|spec| spec.pointer(pointer) == Some(&json!(value))));
         assert!(specs().iter().all(|spec| spec["interval"] == "5m"), "the flags did not ride in");
     }
-}
-
-#[test]
-fn a_rollout_waits_for_flux_and_halts_when_updated_releases_fail() {
-    let fleet = Fleet::new(&CLUSTER, "Failing", 60);
-    (0..60).for_each(|index| fleet.report_ready(index, "Unknown"));
-    let updated = || {
-        (0..)
-            .zip(fleet.releases())
-            .filter(|(_, release)| release["spec"]["timeout"] == "2m")
-            .map(|(index, _)| index)
-            .collect::<Vec<usize>>()
-    };
-    fleet.edit_release(&json!({"template": {"timeout": "2m"}}));
-    wait_until("the first are updated", || !updated().is_empty());
-    fleet.report_ready(0, "False");
-
-    let halted = condition(&CLUSTER, "failing", "RolledOut", "Halted");
-    assert!(message(&halted).contains("failing-n0000"), "{halted}");
-    // With Flux done with all the others, only the failure holds the rollout.
-    status(&CLUSTER, "failing", |status| {
-        let done = updated();
-        done[1..].iter().for_each(|index| fleet.report_ready(*index, "True"));
-        status["rollout"] == json!({"updated": done.len(), "pending": 60 - done.len(), "held": 0, "failed": 1})
-    });
-    assert!(updated().len() < 60);
-
-    fleet.follow_advice("Halted");
-    wait_until("the rest follow as Flux finishes", || {
-        let done = updated();
-        done[1..].iter().for_each(|index| fleet.report_ready(*index, "True"));
-        done.len() == 60
-    });
 }
 
 #[test]

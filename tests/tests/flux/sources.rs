@@ -119,8 +119,8 @@ fn definitions_share_a_versions_sources_which_go_with_the_last_use() {
     CLUSTER.define(&definition_of("Mover", &second));
     CLUSTER.admin.wait_condition(&CLUSTER.definition_path("mover"), "ChartReady", "True");
     CLUSTER.admin.delete(&CLUSTER.definition_path("sharer")).ok();
-    apps_tests::wait_until("the unused version to go", || sources("3.0.0") == 0);
-    assert_eq!(sources("3.1.0"), 2);
+    CLUSTER.admin.wait_gone(&CLUSTER.definition_path("sharer"));
+    assert_eq!([sources("3.0.0"), sources("3.1.0")], [2, 2]);
     CLUSTER.admin.delete(&CLUSTER.definition_path("mover")).ok();
-    apps_tests::wait_until("the last version to go", || sources("3.1.0") == 0);
+    apps_tests::wait_until("the last versions to go", || sources("3.0.0") + sources("3.1.0") == 0);
 }

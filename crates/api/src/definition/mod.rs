@@ -3,6 +3,7 @@
 mod application;
 mod claims;
 mod release;
+mod rollout;
 mod status;
 
 use std::collections::BTreeMap;
@@ -12,10 +13,11 @@ pub use claims::Claims;
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition;
 use kube::{CustomResource, CustomResourceExt};
 pub use release::{Chart, ChartRef, HealthCheck, ReleaseSpec, SecretRef, WaitStrategy};
+pub use rollout::{Pins, RolloutSpec, Wave};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-pub use status::{DefinitionStatus, Problem, Reason, RolloutCounts};
+pub use status::{DefinitionStatus, NamedApplication, Problem, Reason, RolloutCounts, VersionUse};
 
 /// A kind that tenants can use: its names, its schema and the Helm chart that installs it.
 #[derive(CustomResource, Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -34,6 +36,8 @@ pub use status::{DefinitionStatus, Problem, Reason, RolloutCounts};
     printcolumn = r#"{"name":"Updated","type":"integer","jsonPath":".status.rollout.updated"}"#,
     printcolumn = r#"{"name":"Pending","type":"integer","jsonPath":".status.rollout.pending"}"#,
     printcolumn = r#"{"name":"Held","type":"integer","jsonPath":".status.rollout.held"}"#,
+    printcolumn = r#"{"name":"Failed","type":"integer","jsonPath":".status.rollout.failed"}"#,
+    printcolumn = r#"{"name":"Versions","type":"string","jsonPath":".status.versionSummary"}"#,
     printcolumn = r#"{"name":"Age","type":"date","jsonPath":".metadata.creationTimestamp"}"#,
     printcolumn = r#"{"name":"Problem","type":"string","jsonPath":".status.conditions[?(@.type==\"Stalled\")].message"}"#,
     printcolumn = r#"{"name":"Chart","type":"string","priority":1,"jsonPath":".status.chartSource.name"}"#,
@@ -45,6 +49,9 @@ pub struct DefinitionSpec {
     pub application: ApplicationSpec,
     /// The HelmRelease that stores each object.
     pub release: ReleaseSpec,
+    /// How a new chart version or new values go out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rollout: Option<RolloutSpec>,
     /// What an application tells those who use it, by name. Strings hold CEL in ${...}.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub outputs: BTreeMap<String, String>,

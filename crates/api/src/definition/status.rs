@@ -26,9 +26,50 @@ pub struct DefinitionStatus {
     /// How far the release settings have reached existing releases.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rollout: Option<RolloutCounts>,
+    /// The versions that applications run, the newest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub versions: Vec<VersionUse>,
+    /// The same in one line.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub version_summary: Option<String>,
+    /// The first few applications that fail on what the rollout gave them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub failing: Vec<NamedApplication>,
+    /// The first few that stay behind.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub held: Vec<NamedApplication>,
+    /// The value of the consent annotation that the rollout waits for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub consent: Option<String>,
     /// The objects that a deleted definition still waits for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub remaining_objects: Option<i64>,
+}
+
+/// The applications that run one version.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct VersionUse {
+    /// The chart's version, or the source that a chartRef names.
+    pub version: String,
+    /// How many run it.
+    pub applications: i64,
+    /// How many of those fail, for whatever cause.
+    pub failing: i64,
+}
+
+/// An application that the operator should look at.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct NamedApplication {
+    /// Its namespace.
+    pub namespace: String,
+    /// Its name.
+    pub name: String,
+    /// The cause in one word.
+    pub reason: String,
+    /// The cause.
+    pub message: String,
 }
 
 /// The releases of a kind, by their settings.
@@ -39,7 +80,7 @@ pub struct RolloutCounts {
     pub updated: i64,
     /// Releases that will get them.
     pub pending: i64,
-    /// Releases that get them only with the operator's consent, or whose objects cannot take the values.
+    /// Releases that stay behind: pinned, paused, incompatible or waiting for the operator's consent.
     pub held: i64,
     /// Updated releases that have failed on the new settings.
     pub failed: i64,

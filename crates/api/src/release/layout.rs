@@ -34,6 +34,9 @@ pub struct Layout {
     /// The annotation that holds the leader's verdict on the workloads.
     pub health_summary: String,
     pub(crate) waiting: String,
+    pub(crate) notice: String,
+    /// On the object, not on the release: the version that its tenant wants.
+    pub pin: String,
     /// On the object, not on the release: the tenant's pause.
     pub(crate) suspend_request: String,
     /// On the object, not on the release: the tenant's wish for a reconcile.
@@ -67,6 +70,8 @@ impl Layout {
             values_secret_prefix: format!("{group}.values."),
             health_summary: key("health"),
             waiting: key("waiting"),
+            notice: key("behind"),
+            pin: key("chart-version"),
             suspend_request: key("suspend"),
             reconcile_request: key("reconcile-requested-at"),
         }

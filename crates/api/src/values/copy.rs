@@ -26,7 +26,7 @@ impl Kind {
         findings.errors.iter_mut().for_each(|error| error.detail = "has a character that Flux cannot read".into());
         findings.add_templates(&self.policies, self.templates_in(&copy));
         // Another chart's schema has no say.
-        let has_chart = self.release.as_ref().is_ok_and(|settings| settings.compare(release, &self.layout).has_chart);
+        let has_chart = self.release.as_ref().is_ok_and(|settings| settings.has_chart(release, &self.layout));
         if let Some(schema) = self.values_schema().filter(|_| has_chart) {
             let known = schema.validate_values(&before, None);
             let is_new =

@@ -10,9 +10,6 @@ use crate::application::Application;
 use crate::kind::Kind;
 use crate::release::Release;
 
-/// In the place of a digest, for values that no longer follow from the stored `spec`.
-const OUT_OF_DATE: &str = "out-of-date";
-
 /// Why a stored object cannot get a kind's values.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Held {
@@ -42,8 +39,6 @@ enum Plan {
     /// They are the object's `spec`.
     Pass,
     Compute(Computed),
-    /// They stay, and the rollout of the chart computes them from the new `spec`.
-    Defer(Vec<Reference>),
 }
 
 impl Kind {
@@ -69,18 +64,10 @@ impl Kind {
         Ok(release)
     }
 
-    /// Why the release does not get the definition's present values, if it lacks them.
-    pub fn held(&self, release: &Release) -> Option<Held> {
-        let may_be_stale = self.values.are_computed() || self.layout.has_computed_values(release);
-        let settings = self.release.as_ref().ok().filter(|_| may_be_stale)?;
-        (!settings.compare(release, &self.layout).is_current()).then(|| self.recompute(release).err())?
-    }
-
     fn awaits_write(&self, reference: &Reference) -> FieldError {
         let (source, request) = (&reference.source, &self.layout.reconcile_request);
-        let why = format!(
-            "would refer to {source}; someone with the right to that has to change spec, or set the annotation {request}"
-        );
+        let why =
+            format!("would refer to {source}; someone with the right to that has to set the annotation {request}");
         FieldError::forbidden(reference.field(), why)
     }
 
@@ -94,7 +81,7 @@ impl Kind {
         let name = self.object_name(&stored.metadata.name).unwrap_or_default();
         let variables = self.variables(defaulted.as_ref(), &self.layout.read_identity(stored, name));
         let computed = self.compute(&variables).map_err(refused)?;
-        let keeps_chart = self.release.as_ref().is_ok_and(|it| it.compare(stored, &self.layout).has_chart);
+        let keeps_chart = self.release.as_ref().is_ok_and(|it| it.has_chart(stored, &self.layout));
         let before = || keeps_chart.then(|| self.values_with_stand_ins(stored));
         match self.judge(&variables, &computed, before).errors {
             errors if errors.is_empty() => Ok((spec, computed)),
@@ -109,29 +96,38 @@ impl Kind {
         old: &Application,
         new: &Application,
     ) -> Result<Vec<Reference>, ApiError> {
-        if !self.values.have_references() {
-            return Ok(Vec::new());
+        let version = self.after_write(release, &old.metadata, &new.metadata)?;
+        let mut references = self.awaited_references(release, old, new);
+        if version.values.have_references()
+            && let Plan::Compute(computed) = version.plan(Some((release, old)), new)?
+        {
+            references.extend(computed.references);
         }
-        let (Plan::Compute(Computed { mut references, .. }) | Plan::Defer(mut references)) =
-            self.plan(Some((release, old)), new)?
-        else {
-            return Ok(Vec::new());
-        };
         let known = self.layout.references(release);
         references.retain(|reference| !known.contains(reference));
         Ok(references)
     }
 
-    /// Stores a valid object's `spec` and values. `old` is none for a create. Returns a warning if there is one.
+    /// The references of this version that hold an object back on an older one, if the write asks to allow them.
+    pub(crate) fn awaited_references(&self, release: &Release, old: &Application, new: &Application) -> Vec<Reference> {
+        let is_awaited = self.is_awaited(release, old, new) && self.running(release).older.is_some();
+        let computed = is_awaited.then(|| self.compute_stored(release).ok()).flatten();
+        computed.map(|(_, computed)| computed.references).unwrap_or_default()
+    }
+
+    fn is_awaited(&self, release: &Release, old: &Application, new: &Application) -> bool {
+        self.layout.requests_reconcile(&old.metadata, &new.metadata)
+            && matches!(self.held(release), Some(Held::AwaitsWrite(_)))
+    }
+
+    /// Stores a valid object's `spec` and values. `old` is none for a create.
     pub(crate) fn write_values(
         &self,
         release: &mut Release,
         old: Option<&Application>,
         new: &Application,
-    ) -> Result<Option<String>, ApiError> {
+    ) -> Result<(), ApiError> {
         let plan = self.plan(old.map(|old| (&*release, old)), new)?;
-        let warning = matches!(plan, Plan::Defer(_))
-            .then(|| "the change takes effect when the application gets the definition's new chart".to_owned());
         let has_own_spec = self.values.are_computed() || self.layout.has_computed_values(release);
         let before = old.filter(|old| has_own_spec && old.spec != new.spec).map(|_| release.spec.clone());
         self.store(release, new.spec.as_ref(), plan)?;
@@ -143,38 +139,18 @@ impl Kind {
         {
             self.layout.raise_generation(release);
         }
-        Ok(warning)
+        Ok(())
     }
 
     fn plan(&self, stored: Option<(&Release, &Application)>, new: &Application) -> Result<Plan, ApiError> {
-        let name = new.metadata.name.as_deref().unwrap_or_default();
         if let Some((release, old)) = stored {
             // Any change to the values is a Helm upgrade, also one that only writes out defaults.
             let changes = old.spec != new.spec || self.relabels_values(new.spec.as_ref(), &old.metadata, &new.metadata);
-            let is_awaited = || {
-                self.layout.requests_reconcile(&old.metadata, &new.metadata)
-                    && matches!(self.held(release), Some(Held::AwaitsWrite(_)))
-            };
-            if !changes && !is_awaited() {
+            let moves = self.moving_pin(release, &old.metadata, &new.metadata).is_some();
+            if !changes && !moves && !self.is_awaited(release, old, new) {
                 return Ok(Plan::Keep);
             }
-            if self.would_mix(release) {
-                // Were this refused too, nobody could repair an object that holds up its own upgrade.
-                if self.recompute(release).is_err() {
-                    return Ok(Plan::Defer(match self.planned(new)? {
-                        Plan::Compute(computed) => computed.references,
-                        _ => Vec::new(),
-                    }));
-                }
-                let why = "its values cannot change until it has the definition's new chart, for which alone they are \
-                           computed now; try again when the operator's rollout has reached it";
-                return Err(ApiError::conflict(&self.resource, name, why));
-            }
         }
-        self.planned(new)
-    }
-
-    fn planned(&self, new: &Application) -> Result<Plan, ApiError> {
         if !self.values.are_computed() {
             return Ok(Plan::Pass);
         }
@@ -183,23 +159,10 @@ impl Kind {
         computed.map(Plan::Compute).map_err(|error| ApiError::invalid(&self.resource, name, vec![error]))
     }
 
-    /// Whether the release runs another chart than the one that this kind's values are written for.
-    fn would_mix(&self, release: &Release) -> bool {
-        let has_own_spec = self.values.are_computed() || self.layout.has_computed_values(release);
-        let applied = self.release.as_ref().ok().filter(|_| has_own_spec).map(|it| it.compare(release, &self.layout));
-        applied.is_some_and(|applied| !applied.has_chart && !applied.has_values)
-    }
-
     fn store(&self, release: &mut Release, spec: Option<&Value>, plan: Plan) -> Result<(), ApiError> {
         let layout = &self.layout;
         match plan {
             Plan::Keep => return Ok(()),
-            Plan::Defer(references) => {
-                layout.allow_sources(release, &references);
-                // So that a rollout comes also if the operator goes back to the old chart.
-                layout.record_values(release, Some(OUT_OF_DATE.to_owned()));
-                return layout.store_spec(release, spec);
-            }
             Plan::Pass => {
                 release.set_tenant_values(spec.cloned());
                 if release.metadata.annotations.remove(&layout.spec).is_none() {

@@ -31,9 +31,6 @@ impl Kind {
             };
         }
         status.conditions.extend(report.problem.map(|why| fault("OutputsResolved", "Unresolved", why)));
-        status.conditions.extend(self.held(release).map(|held| {
-            fault("UpToDate", "Incompatible", format!("it does not get the definition's new values: {held}"))
-        }));
         (status.outputs, status.binding) = (report.outputs, report.binding.map(|name| Binding { name }));
         self.layout.offset_generations(release, object);
     }

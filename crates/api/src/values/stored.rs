@@ -40,6 +40,15 @@ impl Layout {
         Ok(())
     }
 
+    /// Replaces the object's `spec`, wherever the release has it. Computed values stay as they are.
+    pub(crate) fn replace_stored_spec(&self, release: &mut Release, spec: &Value) -> Result<(), ApiError> {
+        if self.has_computed_values(release) {
+            return self.store_spec(release, Some(spec));
+        }
+        release.set_tenant_values(Some(spec.clone()));
+        Ok(())
+    }
+
     /// The references that a caller was allowed to make, or that the operator spelled out.
     pub fn references(&self, release: &Release) -> Vec<Reference> {
         let text = release.metadata.annotations.get(&self.references);
@@ -73,7 +82,7 @@ impl Layout {
         self.references(release).into_iter().map(|reference| reference.source).chain(waiting).collect()
     }
 
-    pub(super) fn allow_sources(&self, release: &mut Release, references: &[Reference]) {
+    pub(crate) fn allow_sources(&self, release: &mut Release, references: &[Reference]) {
         let sources = Vec::from_iter(references.iter().map(|reference| &reference.source));
         set_list(release, &self.allowed_sources, &sources);
     }

@@ -94,6 +94,12 @@ impl Edit {
         Ok(Self { method, manager: options.manager(user_agent), options, body })
     }
 
+    /// The text at `pointer` in the object that the client asks for, if the body sets it. It is known before the schema is.
+    pub fn sets(&self, pointer: &str, current: Option<&Value>) -> Option<String> {
+        let patched = (self.method == Method::JsonPatch).then(|| self.replacement(current).unwrap_or_default());
+        Some(patched.as_ref().unwrap_or(&self.body.value).pointer(pointer)?.as_str()?.to_owned())
+    }
+
     /// The document that replaces `current`, for any method but apply.
     pub(super) fn replacement(&self, current: Option<&Value>) -> Result<Value, ApiError> {
         let patch = match self.method {
@@ -118,6 +124,8 @@ impl Write<'_> {
             _ => edit.replacement(old)?,
         };
         check_size(&object, old)?;
+        // Before pruning, which would lose them.
+        self.refuse(self.earlier.map(|earlier| kind.dropped_fields(earlier, &mut object)).unwrap_or_default())?;
         let conform = if edit.method == Method::Apply { Kind::conform_applied } else { Kind::conform };
         let Conformed { unknown, warnings } = conform(kind, &mut object, old).map_err(|why| self.undecodable(why))?;
         check_size(&object, old)?;

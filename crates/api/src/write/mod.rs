@@ -11,6 +11,7 @@ mod size;
 mod update;
 
 use apps_machinery::ApiError;
+use apps_machinery::field::FieldError;
 use apps_machinery::text::quote;
 use apps_machinery::{managed, meta};
 pub use edit::{Edit, Method};
@@ -28,8 +29,10 @@ const SYSTEM_FIELDS: [&str; 5] =
 /// One edit to one object.
 #[derive(Clone, Copy)]
 pub struct Write<'a> {
-    /// The object's kind.
+    /// The object's kind, at the version that it will run.
     pub kind: &'a Kind,
+    /// The version that it runs now, if the write moves it.
+    pub earlier: Option<&'a Kind>,
     /// What the client sent.
     pub edit: &'a Edit,
     /// The namespace in the URL.
@@ -51,6 +54,10 @@ impl Write<'_> {
         }
         self.warn(meta::dedup_owner_references(&mut object["metadata"], true));
         self.check_place(&mut object["metadata"])
+    }
+
+    fn refuse(&self, faults: Vec<FieldError>) -> Result<(), ApiError> {
+        if faults.is_empty() { Ok(()) } else { Err(ApiError::invalid(&self.kind.resource, self.name, faults)) }
     }
 
     fn warn(&self, warnings: impl IntoIterator<Item = String>) {

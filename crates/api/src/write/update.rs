@@ -26,7 +26,12 @@ impl Write<'_> {
         self.check_preconditions(&object["metadata"], &old["metadata"])?;
         keep_system_fields(object, old);
         managed::keep_times_if_unchanged(object, old);
-        self.validate(object, Some(old))
+        let new = self.validate(object, Some(old))?;
+        if let Some(earlier) = self.earlier {
+            self.refuse(self.kind.new_faults(earlier, object))?;
+            self.refuse(self.kind.validate_values((new.spec.as_ref(), &new.metadata), None).errors)?;
+        }
+        Ok(new)
     }
 
     fn check_preconditions(&self, new: &Value, old: &Value) -> Result<(), ApiError> {

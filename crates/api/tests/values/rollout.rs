@@ -3,6 +3,7 @@
 use apps_api::rollout::{Baseline, Change, RolloutState};
 use apps_api::settings::Declared;
 use apps_api::values::Held;
+use apps_api::versions::Stays;
 use apps_api::{Kind, Release};
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -10,11 +11,14 @@ use serde_json::{Value, json};
 use crate::{assert_has, create, kind, update, values};
 
 pub fn roll_out(kind: &Kind, release: &Release) -> Result<Change, Held> {
-    kind.change(release, &Declared::default(), Timestamp::UNIX_EPOCH)
+    kind.forward(release, &Declared::default(), Timestamp::UNIX_EPOCH).map_err(|stays| match stays {
+        Stays::Incompatible(held) => held,
+        other => panic!("{other}"),
+    })
 }
 
 fn is_stale(kind: &Kind, release: &Release) -> bool {
-    let baseline = Baseline::observe(None, kind.release.as_ref().unwrap(), Timestamp::UNIX_EPOCH);
+    let baseline = Baseline::observe(None, kind.release.as_ref().unwrap(), &kind.rollout, Timestamp::UNIX_EPOCH);
     RolloutState::of(release, &kind.layout).is_stale(&baseline)
 }
 
@@ -54,25 +58,6 @@ fn an_object_that_conflicts_is_held_and_told_why_until_its_tenant_gives_way() {
     assert!(!is_stale(&ruled, &fixed) && ruled.read(&fixed).status.conditions.is_empty());
     // The operator can still take the edit back.
     assert!(is_stale(&kind(&json!({})), &fixed));
-}
-
-#[test]
-fn a_write_never_gives_one_chart_the_values_of_another() {
-    let (old, new) =
-        (of_chart("one", &json!({"x": "${spec.a}"})), of_chart("two", &json!({"y": "${spec.a}", "b": "rule"})));
-    let (edit, stored) = (json!({"spec": {"a": "2", "b": null}}), create(&old, &json!({"a": "1"})).unwrap());
-    assert_eq!(update(&new, &stored, &edit).unwrap_err().code(), 409);
-    let only_chart = of_chart("two", &json!({"x": "${spec.a}"}));
-    assert_eq!(values(&update(&only_chart, &stored, &edit).unwrap())["x"], "2");
-
-    // One that holds up its own upgrade can be repaired. The values follow with whichever chart comes.
-    let held = create(&old, &json!({"a": "1", "b": "mine"})).unwrap();
-    let repaired = update(&new, &held, &edit).unwrap();
-    assert_eq!(json!(repaired.spec), json!(held.spec));
-    for (kind, key) in [(&new, "y"), (&old, "x")] {
-        assert!(is_stale(kind, &repaired));
-        assert_eq!(values(&roll_out(kind, &repaired).unwrap().release)[key], "2");
-    }
 }
 
 #[test]

@@ -5,9 +5,10 @@ mod report;
 
 use anyhow::Result;
 use apps_api::definition::Claims;
-use apps_api::rollout::{Baseline, RolloutState};
+use apps_api::rollout::{Baseline, Has, RolloutState};
 use apps_api::settings::ReleaseSettings;
 use apps_api::values::Reference;
+use apps_api::versions::{Stays, StoredVersion};
 use apps_api::{Application, ApplicationDefinition, Kind, Release, Settings, release};
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -53,7 +54,11 @@ pub fn run(args: &Args, connection: &Connection) -> Result<Verdict> {
         let mut checked = Checked::of(manifest, live_one(manifest), settings);
         checked.claim(&mut claims);
         if let Some((definition, kind)) = checked.or_report(manifest) {
-            reports.push(Comparison::new(&definition, &kind, live_one(manifest), settings).run(&cluster)?);
+            let live = live_one(manifest);
+            let kept = live.map(|live| kept_versions(&cluster, live, settings)).transpose()?.unwrap_or_default();
+            let comparison = Comparison::new(&definition, &kind, live, settings);
+            comparison.old.iter().chain([&kind]).for_each(|kind| kind.versions.keep(&kept));
+            reports.push(comparison.run(&cluster)?);
         }
     }
 
@@ -61,8 +66,24 @@ pub fn run(args: &Args, connection: &Connection) -> Result<Verdict> {
         Some(format) => output::print(&format.text(&reports)?)?,
         None => output::print_styled(&reports.iter().map(Report::text).collect::<Vec<_>>().join("\n"))?,
     }
-    let affected: usize = reports.iter().map(|report| report.objects.len()).sum();
+    let affected = reports.iter().flat_map(|report| &report.objects).filter(|object| object.reason.is_none()).count();
     Ok(Verdict::of(affected + manifests.len() - reports.len()))
+}
+
+/// The live definition's version, and the older ones that the server keeps.
+fn kept_versions(cluster: &Cluster, live: &ApplicationDefinition, flags: &Settings) -> Result<Vec<StoredVersion>> {
+    let mut versions = vec![StoredVersion::of(live)];
+    // Only then are rights on the server's ConfigMaps needed.
+    let current = versions[0].id();
+    if live.status.iter().flat_map(|status| &status.versions).any(|used| used.version != current.label()) {
+        let path = ["api", "v1", "namespaces", &flags.server_namespace, "configmaps"];
+        cluster.list(&path, &StoredVersion::key(&flags.group), |object: Value| {
+            let kept = StoredVersion::from_config_map(&object, &flags.group);
+            let kept = kept.filter(|(of, version)| live.metadata.name.as_ref() == Some(of) && version.id() != current);
+            versions.extend(kept.map(|(_, version)| version));
+        })?;
+    }
+    Ok(versions)
 }
 
 struct Comparison<'a> {
@@ -88,8 +109,8 @@ impl<'a> Comparison<'a> {
         let key = Baseline::key(&flags.definitions_group);
         let mut stored = live.and_then(|live| live.metadata.annotations.as_ref()?.get(&key).cloned());
         // Before a server has seen the live definition there is no annotation, and it would write this one.
-        if let Some(Ok(live)) = old.as_ref().map(|old| &old.release) {
-            stored = Some(json!(Baseline::observe(stored.as_deref(), live, Timestamp::now())).to_string());
+        if let Some(Kind { release: Ok(live), rollout, .. }) = &old {
+            stored = Some(json!(Baseline::observe(stored.as_deref(), live, rollout, Timestamp::now())).to_string());
         }
         let report = Report {
             definition: definition.metadata.name.clone().unwrap_or_default(),
@@ -97,7 +118,7 @@ impl<'a> Comparison<'a> {
             changes: live.map(|live| changes::of_definition(live, definition)).unwrap_or_default(),
             ..Report::default()
         };
-        let baseline = Baseline::observe(stored.as_deref(), settings, Timestamp::now());
+        let baseline = Baseline::observe(stored.as_deref(), settings, &new.rollout, Timestamp::now());
         Self {
             new,
             settings,
@@ -135,19 +156,20 @@ impl<'a> Comparison<'a> {
 
     fn judge(&mut self, release: &Release) {
         let (object, mut affected) = (self.new.read(release), Affected::default());
-        affected.errors = faults(self.new, &object);
+        affected.errors = faults(&self.new.running(release), &object);
         if let Some(old) = &self.old {
             let before = old.read(release);
             affected.changes = changes::between("spec", before.spec.as_ref(), object.spec.as_ref());
             if !affected.errors.is_empty() {
                 // A kind with a problem refuses every spec, which says nothing of the object.
+                let old = &old.running(release);
                 let known = if old.problem().is_none() { faults(old, &before) } else { Vec::new() };
                 affected.errors.retain(|error| !known.contains(error));
                 self.report.already_invalid += usize::from(affected.errors.is_empty());
             }
         }
         self.judge_release(release, &mut affected);
-        if !affected.errors.is_empty() || !affected.changes.is_empty() {
+        if affected.held || !affected.errors.is_empty() || !affected.changes.is_empty() {
             let (namespace, name) = (release.metadata.namespace.clone(), object.metadata.name.unwrap_or_default());
             self.report.objects.push(Affected { namespace, name, ..affected });
         }
@@ -157,11 +179,11 @@ impl<'a> Comparison<'a> {
         let (layout, counts) = (&self.new.layout, &mut self.report.releases);
         let state = RolloutState::of(release, layout);
         counts.total += 1;
-        counts.left_alone += usize::from(state == RolloutState::LeftAlone);
+        counts.left_alone += usize::from(state.settings == Has::Others);
         if !state.is_stale(&self.baseline) {
             return;
         }
-        match self.new.change(release, &self.baseline.adopted, Timestamp::now()) {
+        match self.new.forward(release, &self.baseline.adopted, Timestamp::now()) {
             Ok(change) => {
                 counts.reinstalled += usize::from(!change.guarded.is_empty());
                 counts.upgraded += usize::from(change.guarded.is_empty() && change.changes_spec);
@@ -170,7 +192,10 @@ impl<'a> Comparison<'a> {
                 let [old, new] = [release, &change.release].map(|release| layout.values_with(release, describe));
                 affected.changes.extend(changes::between("values", Some(&old), Some(&new)));
             }
-            Err(held) => {
+            Err(stays @ (Stays::Pinned | Stays::Paused)) => {
+                (counts.held, affected.held, affected.reason) = (counts.held + 1, true, Some(stays.to_string()));
+            }
+            Err(Stays::Incompatible(held)) => {
                 (counts.held, affected.held) = (counts.held + 1, true);
                 let faults = held.faults().iter().map(ToString::to_string);
                 let unknown = Vec::from_iter(faults.filter(|fault| !affected.errors.contains(fault)));

@@ -33,9 +33,12 @@ pub struct Report {
 pub struct Affected {
     pub namespace: String,
     pub name: String,
-    /// Whether the errors keep the new values and settings from its release.
+    /// Whether it stays behind, for its errors or for `reason`.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub held: bool,
+    /// That it is pinned or paused.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
     pub errors: Vec<String>,
     pub changes: Vec<Change>,
 }
@@ -47,7 +50,7 @@ pub struct Releases {
     pub upgraded: usize,
     /// Held until the operator consents.
     pub reinstalled: usize,
-    /// Those whose objects cannot take the new values.
+    /// Those that stay behind: pinned, paused, or not accepted by the new version or values.
     #[serde(skip_serializing_if = "is_zero")]
     pub held: usize,
     /// Managed by another Helm release.
@@ -80,13 +83,15 @@ impl Report {
                 (_, true) => (YELLOW, "change"),
             };
             lines.push(format!("{style}{}/{} would {fate}{style:#}", object.namespace, object.name));
-            let details = object.errors.iter().map(inert).chain(object.changes.iter().map(change_text));
+            let details =
+                object.reason.iter().chain(&object.errors).map(inert).chain(object.changes.iter().map(change_text));
             lines.extend(details.map(|detail| format!("    {detail}")));
         }
 
         let Releases { total, upgraded, reinstalled, held, left_alone } = self.releases;
         let invalid = self.objects.iter().filter(|object| !object.errors.is_empty()).count();
-        let changed = self.objects.len() - invalid;
+        let changed =
+            self.objects.iter().filter(|object| object.errors.is_empty() && !object.changes.is_empty()).count();
         let also = |number, what| if number > 0 { format!(", {number} {what}") } else { String::new() };
         let (already, left_alone) = (also(self.already_invalid, "already invalid"), also(left_alone, "left alone"));
         lines.push(format!(

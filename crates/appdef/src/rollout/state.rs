@@ -1,6 +1,6 @@
 //! Where a rollout stands, by its definition's status.
 
-use apps_api::definition::RolloutCounts;
+use apps_api::definition::DefinitionStatus;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, ObjectMeta};
 use serde::Deserialize;
 
@@ -9,36 +9,7 @@ use serde::Deserialize;
 #[serde(default)]
 pub struct Definition {
     pub metadata: ObjectMeta,
-    pub status: Status,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
-pub struct Status {
-    observed_generation: Option<i64>,
-    conditions: Vec<Condition>,
-    rollout: Option<RolloutCounts>,
-    versions: Vec<Version>,
-    pub failing: Vec<Named>,
-    pub held: Vec<Named>,
-    pub consent: Option<String>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Version {
-    version: String,
-    applications: i64,
-    failing: i64,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub struct Named {
-    pub namespace: String,
-    pub name: String,
-    pub reason: String,
-    pub message: String,
+    pub status: DefinitionStatus,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,9 +4,11 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use apps_api::definition::{ApplicationSpec, DefinitionSpec, DefinitionStatus, Problem, Reason, ReleaseSpec};
-use apps_api::rollout::Baseline;
+use apps_api::rollout::{Baseline, Progress};
 use apps_api::settings::ReleaseSettings;
+use apps_api::versions::StoredVersion;
 use apps_api::{ApplicationDefinition, Kind, Settings};
+use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde::Deserialize;
 
@@ -42,6 +44,10 @@ pub struct Compiled {
     pub kind: Result<Arc<Kind>, Problem>,
     /// The baseline's annotation as it last was. `kubectl replace` drops it along with the edit that it is there to notice.
     pub baseline: Option<String>,
+    /// How far the rollout is, also before the leader has seen the latest edit.
+    pub progress: Option<Progress>,
+    /// What there is to keep of it. Nothing, if it is broken.
+    pub version: Option<StoredVersion>,
 }
 
 impl Compiled {
@@ -51,12 +57,22 @@ impl Compiled {
         annotations.remove("kubectl.kubernetes.io/last-applied-configuration");
         let stored_baseline = annotations.get(&Baseline::key(&settings.definitions_group)).cloned();
         let status = object.status.as_ref().and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default();
-        let kind = match previous.filter(|previous| inputs(&previous.metadata) == inputs(&object.metadata)) {
-            Some(previous) => previous.kind.clone(),
-            None => compile(&object, settings).map(Arc::new),
+        let (kind, version) = match previous.filter(|previous| inputs(&previous.metadata) == inputs(&object.metadata)) {
+            Some(previous) => (previous.kind.clone(), previous.version.clone()),
+            None => compile(&object, settings)
+                .map_or_else(|problem| (Err(problem), None), |(kind, version)| (Ok(Arc::new(kind)), version)),
         };
         let remembered = || previous.filter(|previous| previous.metadata.uid == object.metadata.uid)?.baseline.clone();
-        Self { baseline: stored_baseline.or_else(remembered), metadata: object.metadata, status, kind }
+        let baseline = stored_baseline.or_else(remembered);
+        let mut compiled = Self { baseline, progress: None, version, metadata: object.metadata, status, kind };
+        compiled.progress = compiled.current_baseline(Timestamp::now()).map(|baseline| baseline.progress);
+        compiled
+    }
+
+    /// The baseline that it should have, if it has usable release settings.
+    pub fn current_baseline(&self, now: Timestamp) -> Option<Baseline> {
+        let kind = self.kind.as_ref().ok()?;
+        Some(Baseline::observe(self.baseline.as_deref(), kind.release.as_ref().ok()?, &kind.rollout, now))
     }
 
     pub fn name(&self) -> &str {
@@ -86,7 +102,7 @@ pub fn inputs(metadata: &ObjectMeta) -> impl PartialEq {
     (metadata.uid.clone(), metadata.generation, annotations)
 }
 
-fn compile(object: &Stored, settings: &Settings) -> Result<Kind, Problem> {
+fn compile(object: &Stored, settings: &Settings) -> Result<(Kind, Option<StoredVersion>), Problem> {
     let text = object.spec.as_ref().map_or("", |raw| raw.get());
     let (spec, unreadable) = match serde_json::from_str(text) {
         Ok(spec) => (spec, None),
@@ -103,7 +119,8 @@ fn compile(object: &Stored, settings: &Settings) -> Result<Kind, Problem> {
     // The only place to find it where the CRD has no status.
     let problem = kind.as_ref().map_or_else(Some, Kind::problem).map(|problem| problem.message.as_str());
     tracing::info!(definition = definition.metadata.name, problem, "compiled");
-    kind
+    let version = problem.is_none().then(|| StoredVersion::of(&definition));
+    Ok((kind?, version))
 }
 
 /// As much of a spec as it takes to keep the kind's objects reachable.

@@ -2,6 +2,7 @@
 
 mod claims;
 mod compiled;
+mod kept;
 mod stored;
 
 use std::collections::{BTreeMap, HashMap};
@@ -9,12 +10,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use apps_api::{Kind, Settings, VERSION};
-use apps_client::Event;
+use apps_client::{Event, State};
 use apps_machinery::ApiError;
 pub use claims::CatalogEntry;
 pub use compiled::{Compiled, Marks, inputs};
 use futures::StreamExt;
+use kept::KeptVersions;
 use serde_json::json;
+pub use stored::Api;
 use stored::Stored;
 use tokio::sync::watch;
 
@@ -63,13 +66,16 @@ impl Catalog {
 pub struct Definitions {
     pub api: stored::Api,
     pub marks: Marks,
+    pub kept: KeptVersions,
     catalog: watch::Sender<Arc<Catalog>>,
 }
 
 impl Definitions {
-    pub fn new(client: kube::Client, definitions_group: &str) -> Self {
+    pub fn new(client: kube::Client, settings: &Settings) -> Self {
+        let Settings { definitions_group, server_namespace, group, .. } = settings;
+        let kept = KeptVersions::start(&client, server_namespace, group);
         let api = stored::Api { client, api_version: format!("{definitions_group}/{VERSION}") };
-        Self { api, marks: Marks::new(definitions_group), catalog: watch::Sender::default() }
+        Self { api, marks: Marks::new(definitions_group), kept, catalog: watch::Sender::default() }
     }
 
     pub fn is_loaded(&self) -> bool {
@@ -109,10 +115,12 @@ impl Definitions {
         })
     }
 
-    /// Makes sure that the kind's definition would wait for a new object. The leader sees to that too, but there may be
-    /// none just now.
+    /// Makes sure that the kind's definition would wait for a new object, and that its version is kept. The leader sees
+    /// to that too, but there may be none just now.
     pub async fn hold(&self, kind: &Kind) -> Result<(), ApiError> {
         let mut catalog = self.subscribe();
+        // The leader reports a failure in the definition's status.
+        _ = Box::pin(self.kept.save(&*self.open_for_creates(kind)?, false)).await;
         loop {
             let definition = self.open_for_creates(kind)?;
             if definition.has_finalizer(&self.marks.finalizer) {
@@ -137,11 +145,24 @@ impl Definitions {
     pub async fn follow(&self, settings: &Settings) {
         let mut events = apps_client::inform(self.api.client.clone(), self.api.collection());
         let (mut current, mut listed) = (BTreeMap::<String, Arc<Compiled>>::new(), BTreeMap::new());
-        while let Some(event) = events.next().await {
+        // Without its version an object would read differently.
+        let mut versions = self.kept.mirror.state.clone();
+        _ = versions.wait_for(|state| matches!(state, State::Loaded { .. })).await;
+        loop {
+            let event = tokio::select! {
+                Some(event) = events.next() => event,
+                Ok(()) = versions.changed() => {
+                    current.values().chain(listed.values()).for_each(|definition| self.give_versions(definition));
+                    continue;
+                }
+                else => return,
+            };
             let compile = |json: &[u8]| {
                 let (name, object) = parse(json)?;
                 let previous = current.get(&name).map(Arc::as_ref);
-                Some((name, Arc::new(Compiled::new(object, previous, settings))))
+                let compiled = Compiled::new(object, previous, settings);
+                self.give_versions(&compiled);
+                Some((name, Arc::new(compiled)))
             };
             match &event {
                 Event::ListBegins => listed.clear(),
@@ -154,6 +175,12 @@ impl Definitions {
             if matches!(event, Event::ListDone(_) | Event::Applied(_) | Event::Deleted(_)) {
                 self.publish(&current);
             }
+        }
+    }
+
+    fn give_versions(&self, definition: &Compiled) {
+        if let Ok(kind) = &definition.kind {
+            kind.versions.keep(self.kept.of(definition.name()).iter().map(|kept| &kept.version));
         }
     }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use apps_api::release::KnownFields;
+use apps_api::rollout::{Baseline, Status};
 use apps_client::{HostError, Mirror, Source};
 use parking_lot::Mutex;
 use serde_json::json;
@@ -22,7 +23,9 @@ use crate::catalog::{Catalog, CatalogEntry};
 
 const AT_ONCE: usize = 32;
 /// How often a definition is looked at while its releases change, or it waits for something that sends no event.
-pub const TICK: Duration = Duration::from_secs(1);
+const TICK: Duration = Duration::from_secs(1);
+/// While a rollout is not complete. A namespace's labels and the kept versions change without an event for it.
+const LOOK_AGAIN: Duration = Duration::from_secs(10);
 
 pub struct Controller {
     server: Arc<Server>,
@@ -114,17 +117,12 @@ impl Controller {
     async fn reconcile(&self, entry: &CatalogEntry, memory: &mut Memory) -> Result<Option<Duration>, HostError> {
         let (server, definition) = (&self.server, &entry.definition);
         let remaining = lifecycle::remaining_objects(&server.store, entry, &mut memory.lifecycle).await?;
-        let baseline = lifecycle::baseline(entry, jiff::Timestamp::now());
-        if let Some(metadata) =
-            lifecycle::metadata_patch(&server.definitions.marks, entry, remaining, baseline.as_ref())
-        {
-            // The change comes back through the watch, and the next pass goes on from there.
-            return server
-                .definitions
-                .api
-                .patch(&definition.metadata, None, json!({"metadata": metadata}))
-                .await
-                .map(|()| None);
+        if remaining == Some(0) {
+            collect::all_versions(&server.definitions, definition).await?;
+        }
+        let baseline = entry.kind.as_ref().and_then(|_| definition.current_baseline(jiff::Timestamp::now()));
+        if self.patch_metadata(entry, remaining, baseline.as_ref()).await? {
+            return Ok(None);
         }
 
         let mut observed = Observed { remaining, ..Observed::default() };
@@ -133,27 +131,60 @@ impl Controller {
         {
             let dropped =
                 self.release_fields.list("").pop().map(|known| known.dropped(&settings.spec)).unwrap_or_default();
+            if remaining != Some(0) {
+                observed.unkept =
+                    server.definitions.kept.save(definition, true).await.err().map(|error| error.detail());
+            }
             let source = self.sources.reconcile(definition, settings, &mut memory.sources).await;
-            let chart_is_ready = matches!(source, Some(ChartState::Ready(_)));
-            let rollout = survey::Rollout {
-                definition,
-                kind,
-                settings,
-                baseline,
-                marks: &server.definitions.marks,
-                chart_is_ready,
+            self.sources.keep_older(definition, &kind.versions.older_charts(), &mut memory.sources).await;
+            let has_chart = match source.as_ref().filter(|_| settings.declared.chart.is_some()) {
+                None | Some(ChartState::Ready(_)) => Some(true),
+                Some(ChartState::Failed(..)) => Some(false),
+                Some(_) => None,
             };
-            let mut progress = memory.survey.survey(&server.store, &rollout).await;
-            self.rollouts.plan(entry, baseline, &mut progress);
-            observed.chart = Some(chart_state::of_definition(settings, source, &progress.chart_use, &dropped));
-            (observed.progress, observed.dropped) = (Some(progress), dropped);
+            let mut survey = memory
+                .survey
+                .survey(server, &survey::Rollout { definition, kind, settings, baseline, has_chart })
+                .await;
+            // A halt or a passed gate is on record before anything follows from it.
+            if survey.progress != baseline.progress {
+                let baseline = Baseline { progress: survey.progress, ..baseline.clone() };
+                return self.patch_metadata(entry, remaining, Some(&baseline)).await.map(|_| None);
+            }
+            self.rollouts.plan(entry, baseline, &mut survey);
+            collect::unused_versions(&server.definitions, definition, &survey.in_use).await;
+            observed.chart = Some(chart_state::of_definition(settings, source, &survey.chart_use, &dropped));
+            (observed.survey, observed.dropped) = (Some(survey), dropped);
+        } else {
+            self.rollouts.pause(definition.name());
         }
         observed.name_warnings = entry.kind.as_ref().map(|kind| self.others.warnings(kind)).unwrap_or_default();
 
-        let is_waiting =
-            definition.is_terminating() || observed.progress.as_ref().is_some_and(survey::Progress::can_go_on);
+        let is_waiting = definition.is_terminating() || observed.survey.as_ref().is_some_and(|it| !it.next.is_empty());
+        let waits = observed.survey.as_ref().map(|survey| match survey.status {
+            Status::Soaking(..) => [Some(TICK), None],
+            Status::Complete => [survey.next_deadline, None],
+            _ => [survey.next_deadline, Some(LOOK_AGAIN)],
+        });
         let paced = status::report(&server.definitions, entry, &observed, &mut memory.status).await?;
-        Ok([paced, is_waiting.then_some(TICK), memory.sources.retry_after].into_iter().flatten().min())
+        let unkept = observed.unkept.map(|_| LOOK_AGAIN);
+        let again = [paced, is_waiting.then_some(TICK), memory.sources.retry_after, unkept];
+        Ok(again.into_iter().chain(waits.into_iter().flatten()).flatten().min())
+    }
+
+    /// Returns whether it had to. The change comes back through the watch, and the next pass goes on from there.
+    async fn patch_metadata(
+        &self,
+        entry: &CatalogEntry,
+        remaining: Option<usize>,
+        baseline: Option<&Baseline>,
+    ) -> Result<bool, HostError> {
+        let (definitions, definition) = (&self.server.definitions, &entry.definition);
+        let Some(metadata) = lifecycle::metadata_patch(&definitions.marks, entry, remaining, baseline) else {
+            return Ok(false);
+        };
+        self.rollouts.pause(definition.name());
+        definitions.api.patch(&definition.metadata, None, json!({"metadata": metadata})).await.map(|()| true)
     }
 }
 

@@ -5,7 +5,6 @@ use std::time::{Duration, Instant};
 use apps_api::rollout::Baseline;
 use apps_api::settings::ReleaseSettings;
 use apps_client::HostError;
-use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::catalog::{CatalogEntry, Marks};
@@ -35,11 +34,6 @@ pub async fn remaining_objects(
     }
 }
 
-/// The baseline that the definition should have, if it has usable release settings.
-pub fn baseline(entry: &CatalogEntry, now: Timestamp) -> Option<Baseline> {
-    Some(Baseline::observe(entry.definition.baseline.as_deref(), entry.kind.as_ref()?.release.as_ref().ok()?, now))
-}
-
 /// What has to change in the definition's metadata.
 pub fn metadata_patch(
     marks: &Marks,
@@ -57,13 +51,14 @@ pub fn metadata_patch(
         patch["finalizers"] = others.chain(hold.then_some(finalizer)).cloned().collect();
     }
     let key = &marks.baseline;
-    let stored = definition.annotation(key).and_then(|text| serde_json::from_str(text).ok());
+    let stored: Option<Baseline> = definition.annotation(key).and_then(|text| serde_json::from_str(text).ok());
     if baseline.is_some() && baseline != stored.as_ref() {
         patch["annotations"][key] = json!(baseline).to_string().into();
         // Consent to an earlier target must not come back to life when a later edit returns to it.
         let key = &marks.consent;
         let token = entry.kind.as_ref().and_then(|kind| kind.release.as_ref().ok()).map(ReleaseSettings::consent_token);
-        if definition.annotation(key).is_some_and(|given| Some(given) != token.as_deref()) {
+        let is_edited = baseline.map(|it| &it.digest) != stored.as_ref().map(|it| &it.digest);
+        if is_edited && definition.annotation(key).is_some_and(|given| Some(given) != token.as_deref()) {
             patch["annotations"][key] = Value::Null;
         }
     }

@@ -11,6 +11,7 @@ mod lease;
 mod lifecycle;
 mod names;
 mod queue;
+mod rolled_out;
 mod rollout;
 mod sources;
 mod status;

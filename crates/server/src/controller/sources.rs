@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
-use apps_api::chart::SOURCE_API_VERSION;
+use apps_api::chart::{ChartSources, SOURCE_API_VERSION};
 use apps_api::definition::Chart;
 use apps_api::release::FIELD_MANAGER;
 use apps_api::settings::ReleaseSettings;
@@ -93,11 +93,7 @@ impl Sources {
             }
         }
         let mut found = Vec::from_iter(memory.watched.iter().map(|watched| watched.mirror.get(namespace, name)));
-        let is_ours = |source: &Option<Arc<FluxSource>>| {
-            let owners = source.iter().flat_map(|source| source.metadata.owner_references.iter().flatten());
-            owners.map(|owner| owner.uid.as_str()).any(|uid| uid == definition.uid())
-        };
-        let is_kept = found.iter().all(is_ours);
+        let is_kept = found.iter().all(|source| is_owner(definition, source.as_deref()));
         let state = match (found.pop().flatten(), chart) {
             (Some(source), _) => ChartState::of_source(&source, found.pop().flatten().as_deref()),
             (None, Some(_)) => ChartState::Fetching("the server is creating the chart's sources".to_owned()),
@@ -128,6 +124,20 @@ impl Sources {
         Some(state)
     }
 
+    /// Makes sure that the sources of the older versions exist, as they may not after a restore.
+    pub async fn keep_older(&self, definition: &Compiled, charts: &[Chart], memory: &mut Memory) {
+        let namespace = &self.server.installation.namespace;
+        for chart in charts.iter().filter(|_| self.server.config.settings.chart_sources == ChartSources::Shared) {
+            let lacks = |(kind, _): &(&str, &str)| {
+                let mirror = &self.watch(kind, namespace).mirror;
+                mirror.is_loaded() && !is_owner(definition, mirror.get(namespace, &chart.source_name()).as_deref())
+            };
+            if KEPT.iter().any(lacks) && self.apply(definition, chart, false).await.is_err() {
+                memory.retry_after.get_or_insert(ASK_AGAIN);
+            }
+        }
+    }
+
     /// Each definition is a field manager and an owner, so definitions share a source, and it goes with the last of them.
     async fn apply(&self, definition: &Compiled, chart: &Chart, ask_again: bool) -> Result<(), HostError> {
         let (name, api_version) = (chart.source_name(), &self.server.definitions.api.api_version);
@@ -148,6 +158,11 @@ impl Sources {
     pub fn path(&self, plural: &str, name: &str) -> String {
         apps_client::path(SOURCE_API_VERSION, &self.server.installation.namespace, plural, &[name])
     }
+}
+
+fn is_owner(definition: &Compiled, source: Option<&FluxSource>) -> bool {
+    let mut owners = source.iter().flat_map(|source| source.metadata.owner_references.iter().flatten());
+    owners.any(|owner| owner.uid == definition.uid())
 }
 
 /// Why the sources of a kind cannot be read.

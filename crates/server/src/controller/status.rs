@@ -10,7 +10,8 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use serde_json::json;
 
 use super::chart_state::ChartState;
-use super::survey::Progress;
+use super::rolled_out;
+use super::survey::Survey;
 use crate::catalog::{CatalogEntry, Definitions, Marks};
 
 /// Between two writes that only change counts.
@@ -27,7 +28,9 @@ const IN_PLACE: &str = "upgrade.chartNameChangeStrategy";
 /// What the controller has found out about a definition.
 #[derive(Default)]
 pub struct Observed {
-    pub progress: Option<Progress>,
+    pub survey: Option<Survey>,
+    /// Why its version could not be stored.
+    pub unkept: Option<String>,
     pub chart: Option<ChartState>,
     /// The objects that a deleted definition waits for.
     pub remaining: Option<usize>,
@@ -68,7 +71,17 @@ pub async fn report(
 
     let mut patch = json!({"status": status});
     // In a merge patch, what is left out stays.
-    for field in ["warnings", "rollout", "remainingObjects", "chartSource"] {
+    for field in [
+        "warnings",
+        "rollout",
+        "remainingObjects",
+        "chartSource",
+        "versions",
+        "versionSummary",
+        "failing",
+        "held",
+        "consent",
+    ] {
         patch["status"][field] = patch["status"][field].take();
     }
     for field in ["apiVersion", "namespace"].into_iter().filter(|_| status.chart_source.is_some()) {
@@ -77,13 +90,20 @@ pub async fn report(
     let outcome = definitions.api.patch(metadata, Some("status"), patch).await;
     let unsupported = outcome.as_ref().is_err_and(|error| error.code() == Some(404));
     memory.tried = Some((Instant::now(), metadata.resource_version.clone(), unsupported));
-    if unsupported { Ok(Some(UNSUPPORTED_PACE)) } else { outcome.map(|()| None) }
+    if unsupported {
+        return Ok(Some(UNSUPPORTED_PACE));
+    }
+    outcome?;
+    rolled_out::announce(&definitions.api, &entry.definition, &status).await;
+    Ok(None)
 }
 
 /// How long after the last write this change is worth another.
 fn pace(stored: &DefinitionStatus, new: &DefinitionStatus) -> Duration {
     let uncounted = |status: &DefinitionStatus| DefinitionStatus {
         rollout: status.rollout.map(|counts| RolloutCounts { updated: 0, ..counts }),
+        versions: Vec::new(),
+        version_summary: None,
         ..status.clone()
     };
     let verdicts = |status: &DefinitionStatus| {
@@ -126,14 +146,20 @@ fn status(marks: &Marks, entry: &CatalogEntry, observed: &Observed, now: Timesta
         ChartState::Failed(reason, message) => condition("ChartReady", "False", reason, message),
     }));
     let settings = entry.kind.as_ref().and_then(|kind| kind.release.as_ref().ok());
-    if let Some((progress, settings)) = observed.progress.as_ref().zip(settings) {
-        let (reason, message) = describe(marks, definition.name(), settings, progress);
+    let survey = observed.survey.as_ref();
+    let consent = survey.zip(settings).and_then(|(survey, settings)| rolled_out::awaited_consent(survey, settings));
+    if let Some(survey) = survey {
+        let (reason, message) = rolled_out::describe(marks, definition.name(), survey, consent.as_deref());
         conditions.push(condition("RolledOut", if reason == "Complete" { "True" } else { "False" }, reason, &message));
     }
     // kstatus, and so Flux and Helm, read only these two.
-    let is_under_way = |it: &&Condition| matches!(it.reason.as_str(), "Fetching" | "Progressing");
-    let stalled =
-        conditions.iter().find(|it| it.status == "False" && !is_under_way(it)).map(|cause| ("Stalled", cause));
+    let is_under_way = |it: &&Condition| matches!(it.reason.as_str(), "Fetching" | "Progressing" | "Soaking");
+    // What one tenant's object does is no reason for the operator's Kustomization to fail.
+    let is_tenants = |it: &&Condition| matches!(it.reason.as_str(), "Incompatible" | "Failing");
+    let stalled = conditions
+        .iter()
+        .find(|it| it.status == "False" && !is_under_way(it) && !is_tenants(it))
+        .map(|cause| ("Stalled", cause));
     let summary = stalled.or(conditions.iter().find(is_under_way).map(|cause| ("Reconciling", cause)));
     conditions.extend(summary.map(|(type_, cause)| condition(type_, "True", &cause.reason, &cause.message)));
     if let Some(count) = observed.remaining {
@@ -146,7 +172,12 @@ fn status(marks: &Marks, entry: &CatalogEntry, observed: &Observed, now: Timesta
         conditions,
         warnings: warnings(entry, observed),
         chart_source: settings.and_then(ReleaseSettings::chart_source),
-        rollout: observed.progress.as_ref().map(|progress| progress.counts),
+        rollout: survey.map(|survey| survey.counts),
+        versions: survey.iter().flat_map(|survey| &survey.versions).map(|(_, used)| used.clone()).collect(),
+        version_summary: survey.and_then(rolled_out::version_summary),
+        failing: survey.map(|survey| survey.failing.clone()).unwrap_or_default(),
+        held: survey.map(|survey| survey.held.clone()).unwrap_or_default(),
+        consent,
         remaining_objects: observed.remaining.map(|count| count as i64),
     }
 }
@@ -161,44 +192,12 @@ fn warnings(entry: &CatalogEntry, observed: &Observed) -> Vec<String> {
         format!("spec.release: the cluster's Flux has no {path} in a HelmRelease, and the setting is dropped{effect}")
     });
     let compiled = entry.kind.as_ref().map_or(&[][..], |kind| &kind.warnings);
-    let mut warnings = Vec::from_iter(dropped.chain(observed.name_warnings.iter().chain(compiled).cloned()));
+    let unkept = observed.unkept.iter().map(|why| {
+        format!("this version cannot be kept, so after a change of chart its objects could not be edited until they move: {why}")
+    });
+    let mut warnings =
+        Vec::from_iter(unkept.chain(dropped).chain(observed.name_warnings.iter().chain(compiled).cloned()));
     let more = warnings.drain(MAX_WARNINGS.min(warnings.len())..).count();
     warnings.extend((more > 0).then(|| format!("and {more} more; kubectl appdef lint shows all")));
     warnings
-}
-
-/// The reason and message of the RolledOut condition. Where the operator has to act, it gives the command.
-fn describe(marks: &Marks, name: &str, settings: &ReleaseSettings, progress: &Progress) -> (&'static str, String) {
-    let RolloutCounts { pending, held, failed, .. } = progress.counts;
-    let annotate = |key: &str, value| {
-        let group = key.split('/').next().unwrap_or_default();
-        format!("kubectl annotate --overwrite applicationdefinitions.{group} {name} {key}={value}")
-    };
-    match (&progress.halted_by, &progress.refused) {
-        (Some(release), _) if pending > 0 => {
-            let command = annotate(&marks.tolerate_failures, failed.to_string());
-            let what = format!("{failed} updated releases have failed, among them {release}");
-            ("Halted", format!("{what}. Fix or revert the change, or go on with: {command}"))
-        }
-        (_, Some((release, why))) => ("Refused", format!("the host refuses the update of {release}: {why}")),
-        _ if !progress.held_for.is_empty() => {
-            let held = held - progress.incompatible.as_ref().map_or(0, |(count, ..)| *count);
-            let fields = Vec::from_iter(progress.held_for.iter().cloned()).join(", ");
-            let command = annotate(&marks.consent, settings.consent_token());
-            let risk =
-                format!("Changing {fields} can make Flux uninstall or strand workloads, or act with other rights");
-            ("ConsentRequired", format!("{held} releases are held. {risk}. To consent: {command}"))
-        }
-        _ if pending > 0 && !progress.can_go_on() => {
-            ("Progressing", format!("{pending} releases wait until the new chart can be had"))
-        }
-        _ if pending > 0 => ("Progressing", format!("{pending} releases have yet to get the new settings")),
-        _ => match &progress.incompatible {
-            Some((count, release, why)) => {
-                let what = format!("{count} releases are held, as their objects cannot take the new values");
-                ("Incompatible", format!("{what}; kubectl appdef diff lists them. Among them {release}: {why}"))
-            }
-            None => ("Complete", "every release has the definition's settings".to_owned()),
-        },
-    }
 }

@@ -1,21 +1,25 @@
-//! How far a definition's release settings have reached its releases, and which may get them next.
+//! Gathering what a rollout's next step depends on, and putting that step in the terms of the cache and the status.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
+use std::time::Duration;
 
 use apps_api::Kind;
-use apps_api::definition::RolloutCounts;
-use apps_api::rollout::{Baseline, Outcome, RolloutState};
+use apps_api::definition::{NamedApplication, RolloutCounts, VersionUse};
+use apps_api::rollout::{
+    Action, Baseline, Has, Health, Member, Options, Outcome, Progress, Situation, Status, Step, step,
+};
 use apps_api::settings::ReleaseSettings;
-use jiff::{SignedDuration, Timestamp};
+use apps_api::versions::{Stays, VersionId};
+use jiff::Timestamp;
 
-use crate::catalog::{Compiled, Marks};
-use crate::storage::{ChartUse, Entry, Key, Objects, Store, Version};
+use crate::Server;
+use crate::catalog::Compiled;
+use crate::storage::{ChartUse, Entry, Key, Version};
 
-/// An upgrade takes minutes to fail. Without this limit the rate alone would let a bad change reach every release first.
-const MAX_UPGRADING: usize = 25;
-/// While Flux is at work on none of them, a release whose change it has not picked up in this time no longer counts.
-const PICK_UP: SignedDuration = SignedDuration::from_secs(15);
+/// How many failing and how many held applications the status names.
+const NAMED: usize = 5;
+const MAX_MESSAGE: usize = 1024;
 
 /// A definition with usable settings.
 pub struct Rollout<'a> {
@@ -23,26 +27,32 @@ pub struct Rollout<'a> {
     pub kind: &'a Kind,
     pub settings: &'a ReleaseSettings,
     pub baseline: &'a Baseline,
-    pub marks: &'a Marks,
-    pub chart_is_ready: bool,
+    pub has_chart: Option<bool>,
 }
 
-/// How far a rollout is, and what it waits for.
-#[derive(Clone, Default)]
-pub struct Progress {
+/// How far a rollout is, and what comes next.
+#[derive(Default)]
+pub struct Survey {
+    /// The revision of the cache that it was made from.
+    pub revision: u64,
+    pub progress: Progress,
+    pub status: Status,
     pub counts: RolloutCounts,
-    /// The guarded fields that held releases would have changed.
-    pub held_for: BTreeSet<String>,
-    /// How many of the held releases have an object that cannot take the values, and the first of them with its reason.
-    pub incompatible: Option<(i64, Key, String)>,
-    /// One of the failed releases, when there are more of them than the definition tolerates.
-    pub halted_by: Option<Key>,
+    /// The writes to make, in order.
+    pub next: Vec<(Version, Action)>,
+    /// The newest first.
+    pub versions: Vec<(VersionId, VersionUse)>,
+    pub failing: Vec<NamedApplication>,
+    /// Those that the operator can do something about come first.
+    pub held: Vec<NamedApplication>,
+    /// How many are held for want of consent.
+    pub unconsented: usize,
+    /// The versions that an application runs or could go back to.
+    pub in_use: Vec<VersionId>,
+    /// Until the next upgrade's time is up.
+    pub next_deadline: Option<Duration>,
     /// A release that the host would not update, and its reason.
     pub refused: Option<(Key, String)>,
-    /// The releases that may be updated now, in order.
-    pub next: Vec<Version>,
-    /// How many more upgrades Flux may have under way.
-    pub room: usize,
     pub chart_use: ChartUses,
 }
 
@@ -54,104 +64,116 @@ pub struct ChartUses {
     pub failed: Option<(Key, Box<str>)>,
 }
 
-/// The guarded fields that the change would touch, or why it cannot be made, for a release at a revision.
-type Guarded = HashMap<Key, (u64, Result<Vec<String>, String>)>;
-
 #[derive(Default)]
 pub struct Memory {
-    /// The compilation of the kind that `guarded` is about.
-    kind: u64,
-    guarded: Guarded,
-}
-
-impl Progress {
-    pub fn can_go_on(&self) -> bool {
-        !self.next.is_empty()
-    }
+    /// The compilation of the kind and of its versions that `options` is about.
+    kind: (u64, u64),
+    /// For each release that lacks the newest settings, at a revision.
+    options: HashMap<Key, (u64, Options)>,
 }
 
 impl Memory {
-    pub async fn survey(&mut self, store: &Store, rollout: &Rollout<'_>) -> Progress {
-        let Rollout { kind, baseline, .. } = rollout;
-        let (revision, objects) = store.cache.latest(&kind.resource.kind);
-        let mut known = std::mem::take(&mut self.guarded);
-        if std::mem::replace(&mut self.kind, kind.id) != kind.id {
+    pub async fn survey(&mut self, server: &Server, rollout: &Rollout<'_>) -> Survey {
+        let Rollout { definition, kind, settings, baseline, has_chart } = *rollout;
+        let (revision, objects) = server.store.cache.latest(&kind.resource.kind);
+        let entries = Vec::from_iter(objects.values().filter(|it| kind.object_name(it.names().1).is_some()).cloned());
+        drop(objects);
+        self.judge_stale(server, rollout, &entries, revision).await;
+        let mut members = Vec::with_capacity(entries.len());
+        for entry in &entries {
+            let (state, wave) = (&entry.summary.rollout, server.wave(kind, entry.names().0, &**entry).await);
+            let options = self.options.get(&entry.key).map(|(_, options)| options);
+            members.push(Member { key: &entry.key, wave, state, is_stale: state.is_stale(baseline), options });
+        }
+        let marks = &server.definitions.marks;
+        let situation = Situation {
+            policy: &kind.rollout,
+            generation: definition.metadata.generation.unwrap_or_default(),
+            consent_token: &settings.consent_token(),
+            consent: definition.annotation(&marks.consent),
+            tolerated: definition.annotation(&marks.tolerate_failures).and_then(|text| text.parse().ok()).unwrap_or(0),
+            has_chart,
+            now: Timestamp::now(),
+        };
+        let mut survey = Survey::of(step(&situation, &baseline.progress, &members), kind, &entries, revision);
+        let current =
+            entries.iter().zip(&members).filter(|(_, it)| !it.is_stale && matches!(it.state.settings, Has::Digest(_)));
+        current.for_each(|(entry, _)| survey.chart_use.add(entry));
+        survey
+    }
+
+    /// Only a release that has changed is read again.
+    async fn judge_stale(&mut self, server: &Server, rollout: &Rollout<'_>, entries: &[Arc<Entry>], revision: u64) {
+        let (Rollout { kind, baseline, .. }, mut known) = (rollout, std::mem::take(&mut self.options));
+        let compilation = (kind.id, kind.versions.changes());
+        if std::mem::replace(&mut self.kind, compilation) != compilation {
             known.clear();
         }
-        let stale =
-            Vec::from_iter(rollout.objects(&objects).filter(|it| it.summary.rollout.is_stale(baseline)).cloned());
-        for entry in stale {
-            let mut guarded = known.remove(&entry.key).filter(|(revision, _)| *revision == entry.revision);
-            if guarded.is_none()
-                && let Ok(body) = store.load(kind, &entry.version(revision)).await
+        for entry in entries.iter().filter(|entry| entry.summary.rollout.is_stale(baseline)) {
+            let mut options = known.remove(&entry.key).filter(|(revision, _)| *revision == entry.revision);
+            if options.is_none()
+                && let Ok(body) = server.store.load(kind, &entry.version(revision)).await
             {
-                let change = kind.change(&body.release(), &baseline.adopted, Timestamp::now());
-                guarded = Some((entry.revision, change.map(|change| change.guarded).map_err(|held| held.to_string())));
+                options = Some((entry.revision, kind.options(&body.release(), &baseline.adopted)));
+                tokio::task::yield_now().await;
             }
-            self.guarded.extend(guarded.map(|guarded| (entry.key.clone(), guarded)));
+            self.options.extend(options.map(|options| (entry.key.clone(), options)));
         }
-        rollout.progress(revision, &objects, &self.guarded, Timestamp::now())
     }
 }
 
-impl Rollout<'_> {
-    fn objects<'a>(&self, objects: &'a Objects) -> impl Iterator<Item = &'a Arc<Entry>> {
-        objects.values().filter(|entry| self.kind.object_name(entry.names().1).is_some())
-    }
-
-    fn progress(&self, revision: u64, objects: &Objects, guarded: &Guarded, now: Timestamp) -> Progress {
-        let consents = self.definition.annotation(&self.marks.consent) == Some(&self.settings.consent_token());
-        let (mut progress, mut pending, mut failed) = (Progress::default(), Vec::new(), None);
-        let (mut queued, mut overdue, mut at_work) = (0, 0, 0);
-        for entry in self.objects(objects) {
-            let state = &entry.summary.rollout;
-            if state.is_stale(self.baseline) {
-                match guarded.get(&entry.key).map(|(_, fields)| fields) {
-                    Some(Err(why)) => {
-                        progress.counts.held += 1;
-                        progress.incompatible.get_or_insert_with(|| (0, entry.key.clone(), why.clone())).0 += 1;
-                    }
-                    Some(Ok(fields)) if !consents && !fields.is_empty() => {
-                        progress.counts.held += 1;
-                        progress.held_for.extend(fields.iter().cloned());
-                    }
-                    known => {
-                        progress.counts.pending += 1;
-                        pending.extend(known.map(|_| entry));
-                    }
-                }
-                continue;
-            }
-            progress.counts.updated += i64::from(*state != RolloutState::LeftAlone);
-            let RolloutState::Applied { outcome, .. } = state else { continue };
-            progress.chart_use.add(entry);
-            match outcome {
-                Outcome::Failed => {
-                    progress.counts.failed += 1;
-                    failed.get_or_insert(&entry.key);
-                }
-                Outcome::Queued(at) if now.duration_since(*at) >= PICK_UP => overdue += 1,
-                Outcome::Queued(_) => queued += 1,
-                Outcome::Upgrading => at_work += 1,
-                Outcome::Settled => {}
-            }
+impl Survey {
+    fn of(step: Step, kind: &Kind, entries: &[Arc<Entry>], revision: u64) -> Self {
+        let Step { progress, status, counts, actions, failing, mut held } = step;
+        let named = |key: &str, reason: &str, message: &str| {
+            let (namespace, release) = key.split_once('/').unwrap_or_default();
+            let (name, message) =
+                (kind.object_name(release).unwrap_or(release), message.chars().take(MAX_MESSAGE).collect());
+            NamedApplication { namespace: namespace.into(), name: name.into(), reason: reason.into(), message }
+        };
+        held.sort_by_key(|(_, stays)| !matches!(stays, Some(Stays::Incompatible(_))));
+        let why_held = |(index, stays): &(usize, Option<Stays>)| match stays {
+            Some(stays) => named(&entries[*index].key, stays.reason(), &stays.to_string()),
+            None => named(&entries[*index].key, "ConsentRequired", "the change needs the operator's consent"),
+        };
+        let watches = || entries.iter().filter_map(|entry| entry.summary.rollout.watch.as_deref());
+        let (versions, now) = (count_versions(entries, &kind.versions.id), Timestamp::now());
+        let ways_back = watches().filter(|watch| !watch.became_ready).filter_map(|watch| watch.from.as_ref());
+        let offered = progress.waves.iter().map(|wave| &wave.has.version);
+        let in_use = BTreeSet::from_iter(versions.iter().map(|(id, _)| id).chain(ways_back).chain(offered));
+        let open = watches().filter(|watch| watch.outcome != Outcome::Ready);
+        Self {
+            revision,
+            next: actions.into_iter().map(|(index, action)| (entries[index].version(revision), action)).collect(),
+            failing: failing.iter().take(NAMED).map(|(key, cause)| named(key, "Failed", cause)).collect(),
+            unconsented: held.iter().filter(|(_, stays)| stays.is_none()).count(),
+            held: held.iter().take(NAMED).map(why_held).collect(),
+            in_use: in_use.into_iter().cloned().collect(),
+            next_deadline: open.filter_map(|watch| watch.deadline.duration_since(now).try_into().ok()).min(),
+            versions,
+            progress,
+            status,
+            counts,
+            ..Self::default()
         }
-        // Upgrades that hang take up Flux's workers, and then the queue behind them is the sign of trouble.
-        progress.room = MAX_UPGRADING.saturating_sub(queued + if at_work > 0 { at_work + overdue } else { 0 });
-        let tolerated = self.definition.annotation(&self.marks.tolerate_failures).and_then(|text| text.parse().ok());
-        progress.halted_by = failed.filter(|_| progress.counts.failed > tolerated.unwrap_or(0)).cloned();
-
-        // No release is pointed at a chart that cannot be had. One that is being deleted needs no chart, and cannot be
-        // harmed by an upgrade, but may need the new settings to go.
-        let awaited =
-            self.settings.chart_source().filter(|_| self.settings.declared.chart.is_some() && !self.chart_is_ready);
-        let has_chart =
-            |entry: &Entry| awaited.as_ref().is_none_or(|it| entry.summary.helm_chart.as_deref() == Some(&it.name));
-        pending.retain(|entry| entry.summary.is_deleted || (progress.halted_by.is_none() && has_chart(entry)));
-        pending.sort_by_key(|entry| !entry.summary.is_deleted);
-        progress.next = pending.into_iter().map(|entry| entry.version(revision)).collect();
-        progress
     }
+}
+
+/// What we did not create counts as the newest, by which it is read.
+fn count_versions(entries: &[Arc<Entry>], newest: &VersionId) -> Vec<(VersionId, VersionUse)> {
+    let mut counts = BTreeMap::<&VersionId, (i64, i64)>::new();
+    for state in entries.iter().map(|entry| &entry.summary.rollout) {
+        let (applications, failing) =
+            counts.entry(if state.version.as_str().is_empty() { newest } else { &state.version }).or_default();
+        *applications += 1;
+        *failing += i64::from(matches!(state.health, Health::Failing { .. }));
+    }
+    let used = |(id, (applications, failing)): (&VersionId, _)| {
+        (id.clone(), VersionUse { version: id.label().into(), applications, failing })
+    };
+    let mut versions = Vec::from_iter(counts.into_iter().map(used));
+    versions.sort_by_cached_key(|(id, _)| std::cmp::Reverse((id == newest, id.semver())));
+    versions
 }
 
 impl ChartUses {

@@ -40,7 +40,7 @@ impl Call {
     /// The steps of `edit` that need no cluster.
     pub fn write<'a>(&'a self, edit: &'a Edit) -> Write<'a> {
         let ObjectKey { namespace, name } = self.key();
-        Write { kind: &self.kind, edit, namespace, name, warnings: &self.context.warnings }
+        Write { kind: &self.kind, earlier: None, edit, namespace, name, warnings: &self.context.warnings }
     }
 
     /// Runs `work` once there is memory for documents of this weight.

@@ -9,7 +9,7 @@ use apps_machinery::options::DeleteOptions;
 use apps_machinery::text::quote;
 
 use super::call::Call;
-use super::{admit, references};
+use super::{admit, references, version};
 use crate::Server;
 use crate::storage::{Effect, ObjectKey, WriteError, Written};
 
@@ -35,10 +35,13 @@ pub async fn create(call: &Call, edit: &Edit) -> Result<Written, ApiError> {
 }
 
 pub async fn attempt(call: &Call, edit: &Edit) -> Result<Written, WriteError> {
-    let (server, kind, write) = (&call.server, &call.kind, call.write(edit));
+    let (server, kind) = (&call.server, &call.kind);
     server.definitions.open_for_creates(kind)?;
+    let chosen = version::narrow(call, &version::choose(call, edit, None).await?);
+    let write = chosen.write(edit);
     let mut object = write.begin_create()?;
-    admit::mutate(call, edit, &mut object, None).await?;
+    admit::mutate(&chosen, edit, &mut object, None).await?;
+    version::confirm(call, &chosen.kind, edit, &object, None).await?;
     let release = write.finish_create(&mut object)?;
     references::check_new(
         call,

@@ -31,8 +31,9 @@ pub async fn create(call: &Call, body: Incoming) -> Outcome {
 
     let _turn = call.flow.tree().await?;
     let release = call.server.store.get(kind, key, None, &call.flow).await?.release();
-    let resolved =
-        Box::pin(outputs::resolve(&call.server, kind, &release, &|_| ())).await.map_err(resources::unreadable)?;
+    let resolved = Box::pin(outputs::resolve(&call.server, &kind.running(&release), &release, &|_| ()))
+        .await
+        .map_err(resources::unreadable)?;
     (credentials.data, credentials.missing) = (resolved.texts(), resolved.problems().collect());
     if let Some(missing) = credentials.missing.first().filter(|_| !kind.layout.is_ready(&release)) {
         return Err(ApiError::conflict(&kind.resource, key.name, format!("it is not ready, and {missing}")));

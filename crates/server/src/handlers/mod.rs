@@ -14,6 +14,7 @@ mod references;
 mod resources;
 mod scale;
 mod update;
+mod version;
 mod watch;
 mod write;
 

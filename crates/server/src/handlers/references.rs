@@ -102,7 +102,7 @@ async fn used_by(call: &Call, start: &Source) -> Result<BTreeMap<Source, Option<
 
 /// Refuses to delete an application that another uses. In a terminating namespace they all go.
 pub async fn check_unused(call: &Call, name: &str) -> Result<(), ApiError> {
-    if call.kind.outputs.is_empty() && call.kind.problem().is_none() {
+    if call.kind.outputs.is_empty() && call.kind.problem().is_none() && call.kind.versions.older().is_empty() {
         return Ok(());
     }
     let (this, mut users) = (application(&call.kind, name), Vec::new());

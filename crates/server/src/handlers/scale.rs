@@ -15,8 +15,9 @@ pub async fn get(call: &Call) -> Outcome {
     let presenter = Presenter::for_object(call)?;
     let body = get::find(call).await?;
     let _memory = call.flow.memory(call.server.store.parse_weight(&call.kind, call.key())).await?;
-    let object = json!(call.kind.read(&body.release()));
-    let scaling = call.kind.scaling.as_ref().ok_or_else(ApiError::no_such_path)?;
+    let release = body.release();
+    let (object, running) = (json!(call.kind.read(&release)), call.kind.running(&release));
+    let scaling = running.scaling.as_ref().ok_or_else(ApiError::no_such_path)?;
     if scaling.replicas(&object).is_none() {
         return Err(ApiError::internal(format!(
             "the spec replicas field \".{}\" does not exist",

@@ -1,26 +1,31 @@
 //! update, patch and apply of an object that exists.
 
-use apps_api::write::Edit;
+use apps_api::write::{Edit, Write};
 use apps_api::{Application, Release};
-use apps_machinery::Subresource;
+use apps_machinery::{ApiError, Subresource};
 use serde_json::json;
 
 use super::call::Call;
-use super::{admit, references, scale};
+use super::{admit, references, scale, version};
 use crate::storage::{Effect, WriteError, Written};
 
 pub async fn attempt(call: &Call, edit: &Edit, release: Release) -> Result<Written, WriteError> {
-    let (write, old_application) = (call.write(edit), call.kind.read(&release));
+    let old_application = call.kind.read(&release);
     let old = json!(old_application);
-    let scaling = call.kind.scaling.as_ref().filter(|_| call.subresource == Some(Subresource::Scale));
+    let (running, stored) = (call.kind.running(&release), Some((&old, &release)));
+    let chosen = version::narrow(call, &version::choose(call, edit, stored).await?);
+    let write = Write { earlier: (running.id != chosen.kind.id).then_some(&running), ..chosen.write(edit) };
+    let is_scale = call.subresource == Some(Subresource::Scale);
+    let scaling = is_scale.then(|| chosen.kind.scaling.as_ref().ok_or_else(ApiError::no_such_path)).transpose()?;
     let mut object = match scaling {
-        Some(scaling) => scale::scaled(call, scaling, edit, &old).await?,
+        Some(scaling) => scale::scaled(&chosen, scaling, edit, &old).await?,
         None => {
             let mut object = write.begin_update(&old)?;
-            admit::mutate(call, edit, &mut object, Some(&old)).await?;
+            admit::mutate(&chosen, edit, &mut object, Some(&old)).await?;
             object
         }
     };
+    version::confirm(call, &chosen.kind, edit, &object, stored).await?;
     let new = write.finish_update(&mut object, &old)?;
     references::check_new(call, &call.target.name, call.kind.new_references(&release, &old_application, &new)?).await?;
     // Admission sees what the client wrote.

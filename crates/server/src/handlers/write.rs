@@ -30,7 +30,9 @@ async fn perform(call: &Call, presenter: &Presenter, body: &[u8]) -> Outcome {
         Method::Create => create::create(call, &edit).await?,
         _ => call.guaranteed_update(&call.target.name, |call, release| attempt(call, &edit, release)).await?,
     };
-    Ok(match (call.subresource, &call.kind.scaling, effect) {
+    let stored = call.subresource.and_then(|_| call.server.store.cached(&call.kind, call.key()));
+    let running = stored.and_then(|entry| call.kind.at(&entry.summary.rollout.version));
+    Ok(match (call.subresource, &running.as_deref().unwrap_or(&call.kind).scaling, effect) {
         (Some(Subresource::Scale), Some(scaling), _) => presenter.plain(StatusCode::OK, &scaling.scale(&json!(object))),
         (.., Effect::Created) => presenter.object(StatusCode::CREATED, &View::new(&call.kind, &object)),
         _ => presenter.object(StatusCode::OK, &View::new(&call.kind, &object)),

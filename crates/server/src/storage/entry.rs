@@ -74,8 +74,8 @@ pub struct Version {
 
 /// An object, encoded once for every get, list and watch.
 pub struct View {
-    /// Defaults are applied on read, so a view holds for one compilation of its kind.
-    kind: u64,
+    /// Defaults are applied on read, so a view holds for one compilation of its kind and its versions.
+    kind: (u64, u64),
     pub json: Bytes,
     pub resource_version: Option<String>,
     metadata: OnceLock<Range<usize>>,
@@ -184,14 +184,19 @@ impl Body {
 
 fn cached(slot: &Mutex<Option<Arc<View>>>, kind: &Kind, object: impl FnOnce() -> Application) -> Arc<View> {
     let mut view = slot.lock();
-    view.take_if(|view| view.kind != kind.id);
-    view.get_or_insert_with(|| View::new(kind, &object())).clone()
+    let compilation = (kind.id, kind.versions.changes());
+    view.take_if(|view| view.kind != compilation);
+    view.get_or_insert_with(|| View::encode(compilation, &object())).clone()
 }
 
 impl View {
     pub fn new(kind: &Kind, object: &Application) -> Arc<Self> {
+        Self::encode((kind.id, kind.versions.changes()), object)
+    }
+
+    fn encode(kind: (u64, u64), object: &Application) -> Arc<Self> {
         Arc::new(Self {
-            kind: kind.id,
+            kind,
             json: Bytes::copy_from_slice(&serde_json::to_vec(object).expect("an object has string keys")),
             resource_version: object.metadata.resource_version.clone(),
             metadata: OnceLock::new(),

@@ -50,7 +50,7 @@ impl Store {
         self.cached(kind, key).map_or(0, |entry| entry.parse_weight)
     }
 
-    pub(super) fn cached(&self, kind: &Kind, key: ObjectKey<'_>) -> Option<Arc<Entry>> {
+    pub fn cached(&self, kind: &Kind, key: ObjectKey<'_>) -> Option<Arc<Entry>> {
         self.cache.get(&kind.resource.kind, &entry::key(key.namespace, &kind.release_name(key.name)))
     }
 

@@ -7,7 +7,6 @@ use apps_api::{Layout, Release};
 
 pub struct Summary {
     pub rollout: RolloutState,
-    pub is_deleted: bool,
     /// The name of the HelmChart that it refers to.
     pub helm_chart: Option<Box<str>>,
     pub chart: ChartUse,
@@ -35,7 +34,6 @@ impl Summary {
         let source = release.spec.get::<ChartRef>("chartRef").filter(|source| source.kind == "HelmChart");
         Self {
             rollout: RolloutState::of(release, layout),
-            is_deleted: release.metadata.deletion_timestamp.is_some(),
             is_wired: layout.is_wired(release),
             uses: layout.used_applications(release).into_iter().collect(),
             helm_chart: source.map(|source| source.name.into()),

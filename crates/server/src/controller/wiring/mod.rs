@@ -129,11 +129,11 @@ fn is_wired(kind: &Kind, entry: &Entry) -> bool {
     entry.summary.is_wired || !kind.outputs.is_empty()
 }
 
-/// An application's kind and release, as the cache has them.
+/// An application's kind at the version that it runs, and its release, as the cache has them.
 async fn load(server: &Server, (kind, key): &Application) -> Result<Option<(Arc<Kind>, Release)>, HostError> {
     let (catalog, cache) = (server.definitions.catalog(), &server.store.cache);
     let (Some(kind), Some(entry)) = (catalog.kind_named(kind), cache.get(kind, key)) else { return Ok(None) };
     let body = server.store.load(kind, &entry.version(cache.revision())).await;
     let release = body.map_err(|error| HostError::failed(anyhow::anyhow!("{}", error.message())))?.release();
-    Ok(kind.owns(&release).then(|| (kind.clone(), release)))
+    Ok(kind.owns(&release).then(|| (kind.running(&release).older.unwrap_or_else(|| kind.clone()), release)))
 }
