@@ -108,7 +108,7 @@ pub async fn run(mut config: Config) -> anyhow::Result<()> {
         definitions: catalog::Definitions::new(client.clone(), &config.settings),
         discovery: discovery::Discovery::new(&group),
         store: Arc::new(storage::Store::new(&client, &config, &installation, &mut metrics.registry)),
-        inspector: inspect::Inspector::new(client.clone()),
+        inspector: inspect::Inspector::new(client.clone(), &group),
         metrics,
         terminating: CancellationToken::new(),
         draining: CancellationToken::new(),

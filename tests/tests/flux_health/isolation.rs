@@ -68,6 +68,24 @@ fn forged_labels_and_owners_and_a_pods_name_reach_nothing() {
 }
 
 #[test]
+fn an_owner_that_a_tenant_gives_an_application_brings_in_nothing_that_it_owns() {
+    let app = SHARED.prepare(&SHARED.stack);
+    // Custom kinds are searched only below a custom resource.
+    let group = app.custom_kinds(&["Db"]);
+    let app = app.create(&[object(&format!("{group}/v1"), "Db", "main", json!({}))]);
+    let owned_by = |owner: &Value| {
+        let (name, uid) = (&owner["metadata"]["name"], &owner["metadata"]["uid"]);
+        json!({"ownerReferences": [{"apiVersion": owner["apiVersion"], "kind": owner["kind"], "name": name, "uid": uid}]})
+    };
+    private_pod(&app, "private-owned", owned_by(&app.wait_ready()));
+    let database = app.list(&format!("{group}/dbs")).remove(0);
+    app.tenant.client.merge_patch(&app.path, &json!({"metadata": owned_by(&database)})).ok();
+
+    assert!(!everything(&app).contains("private"), "{}", everything(&app));
+    assert_eq!(app.tree(), ["0 Db Current"]);
+}
+
+#[test]
 fn a_chart_that_names_anothers_object_shows_nothing_of_it() {
     let (app, other) = (SHARED.prepare(&SHARED.stack), SHARED.prepare(&SHARED.stack));
     [&app, &other].iter().for_each(|place| private_pod(place, "target", json!({})));

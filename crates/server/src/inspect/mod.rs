@@ -27,6 +27,8 @@ const MANIFESTS_WEIGHT: u64 = 10_000;
 
 pub struct Inspector {
     client: kube::Client,
+    /// The applications' own.
+    group: String,
     /// By version and kind.
     kinds: moka::future::Cache<(String, String), Served>,
     /// By the UID and resourceVersion of Helm's Secret.
@@ -45,11 +47,12 @@ pub struct Served {
 }
 
 impl Inspector {
-    pub fn new(client: kube::Client) -> Self {
+    pub fn new(client: kube::Client, group: &str) -> Self {
         let weigh = |_: &String, it: &Arc<Manifest>| (4 + it.objects.len() + it.hooks.len()) as u32;
         let manifests = moka::future::Cache::builder().weigher(weigh).max_capacity(MANIFESTS_WEIGHT);
         Self {
             client,
+            group: group.to_owned(),
             kinds: moka::future::Cache::builder().max_capacity(1024).time_to_live(KINDS_TTL).build(),
             manifests: manifests.time_to_idle(KINDS_TTL).build(),
             unpacking: Semaphore::new(1),

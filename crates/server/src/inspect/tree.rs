@@ -115,13 +115,14 @@ impl Inspector {
         kind: &str,
         links: &mut BTreeSet<(String, String)>,
     ) -> Result<(), HostError> {
+        // A tenant writes an application's ownerReferences, and could so bring in whatever others have let it own.
+        let is_application = |api_version: &str| api_version.split('/').next() == Some(&self.group);
         for (namespace, labels) in tree.searches(kind) {
             let like = ObjectId { api_version: api_version.into(), kind: kind.into(), namespace, name: String::new() };
             let visit = |object: Value| {
                 let room = MAX_LINKING_KINDS - links.len();
-                links.extend(
-                    tree.unknown_owners(&object).take(room).map(|(version, kind)| (version.into(), kind.into())),
-                );
+                let owners = tree.unknown_owners(&object).filter(|(version, _)| !is_application(version));
+                links.extend(owners.take(room).map(|(version, kind)| (version.into(), kind.into())));
                 tree.adopt(&object, |object| rules.judge(object));
             };
             self.list(&like, labels, visit).await?;
