@@ -3,7 +3,6 @@
 mod charts;
 mod command_line;
 mod diff;
-mod guide;
 mod kubernetes;
 mod lint;
 mod references;

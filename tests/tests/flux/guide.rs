@@ -1,4 +1,4 @@
-//! The guide to designing an API, followed to the letter.
+//! The operator's guides, followed to the letter.
 
 use apps_tests::{Access, ChartRepository, corpus, follow_guide};
 use serde_json::{Value, json};
@@ -45,10 +45,25 @@ spec:
 fn schema_and_values(chart: &str) -> [String; 2] {
     let Some(corpus) = corpus::configured() else {
         let schema = json!({"properties": {"externalDatabase": {"properties": {"password": {"type": "string"}}}}});
-        return [schema.to_string(), "global: {imageRegistry: ''}".to_owned()];
+        let values =
+            "{global: {imageRegistry: ''}, replicaCount: 1, persistence: {size: 50Mi}, image: {repository: any}}";
+        return [schema.to_string(), values.to_owned()];
     };
     let read = |file| std::fs::read_to_string(corpus.join("data/charts").join(chart).join(file)).unwrap();
     ["values.schema.json", "values.yaml"].map(read)
+}
+
+#[test]
+fn the_guide_takes_a_chart_from_its_import_through_an_upgrade() {
+    let repository = ChartRepository::classic(&CLUSTER.sandbox, Access::Public);
+    let [schema, values] = schema_and_values("alertmanager");
+    let service =
+        "{apiVersion: v1, kind: Service, metadata: {name: {{ .Release.Name }}}, spec: {ports: [{port: 9093}]}}";
+    let files = [("templates/service.yaml", service), ("values.schema.json", &schema), ("values.yaml", &values)];
+    for version in ["1.41.0", "1.42.0"] {
+        repository.publish("alertmanager", version, &files);
+    }
+    follow_guide(&CLUSTER, "docs/operators.md", ("REPO", repository.url.as_ref()));
 }
 
 #[test]
