@@ -104,7 +104,7 @@ impl Store {
         let _memory = flow.memory_to_read(bytes).await?;
         let add = |objects: &mut Objects, release| {
             let (entry, body) = self.cache.entry(&release);
-            if !cached.get(&entry.key).is_some_and(|known| known.revision == entry.revision) {
+            if cached.get(&entry.key).is_none_or(|known| known.revision != entry.revision) {
                 self.cache.keep(&entry, &body);
             }
             objects.insert(entry.key.clone(), entry);
