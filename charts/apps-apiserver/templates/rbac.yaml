@@ -106,7 +106,7 @@ rules:
   # The kept versions of each definition.
   - apiGroups: [""]
     resources: [configmaps]
-    verbs: [create, patch, delete]
+    verbs: [list, watch, create, patch, delete]
   # The sources of each release.chart.
   - apiGroups: [source.toolkit.fluxcd.io]
     resources: [helmrepositories, helmcharts]
