@@ -45,8 +45,8 @@ dist: ## Pack the programs and the chart into dist/
 	hack/dist.sh "$${CARGO_TARGET_DIR:-target}/release" dist
 
 bench: flux ## Measure the server against a native CRD
-	$(CARGO) build --locked --release
-	$(CARGO) run --locked --release -p apps-tests --bin bench -- $(ARGS)
+	@$(CARGO) build --locked --release --workspace --bin apps-apiserver --bin kubectl-app --bin kubectl-appdef --bin bench
+	@"$${CARGO_TARGET_DIR:-target}/release/bench" $(ARGS)
 
 soak: tools ## Run the fault suite with FAULTS faults
 	$(CARGO) build --locked --workspace --all-targets

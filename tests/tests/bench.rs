@@ -6,7 +6,10 @@ fn a_tiny_run_prints_every_table() {
     command.args(["--objects", "10", "--rounds", "1", "--runs", "1", "--skip", "health"]).env_remove("CORPUS");
     let report = apps_tests::Run::new(command).ok();
     for row in [
-        "all, consistent, busy",
+        "all, consistent",
+        "2 kinds listed in turn",
+        "a later step",
+        "list -A",
         "start to ready",
         "the host's create",
         "apply, 200 KB",
@@ -14,7 +17,7 @@ fn a_tiny_run_prints_every_table() {
         "credentials",
         "2 watchers",
         "diff over 10",
-        "with 30 objects followed",
+        "with 6 objects followed",
         "compiled for each edit | 1 |",
     ] {
         assert!(report.contains(row), "no row with {row:?} in {report}");

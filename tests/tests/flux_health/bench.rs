@@ -5,7 +5,7 @@ fn a_tiny_run_prints_every_row() {
     let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_bench"));
     command.args(["--objects", "10", "--rounds", "1", "--only", "health"]).env_remove("CORPUS");
     let report = apps_tests::Run::new(command).ok();
-    for row in ["list -A, 10 applications", "resources, 8 objects", "log, 2 pods", "2 plain HelmReleases", "as soon"] {
+    for row in ["resources, 8 objects", "log, 2 pods", "2 plain HelmReleases", "as soon"] {
         assert!(report.contains(row), "no row with {row:?} in {report}");
     }
 }

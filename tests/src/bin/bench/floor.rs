@@ -7,23 +7,18 @@ use crate::reads::TABLE;
 use crate::report::{figure, figures, median, seconds, time};
 use crate::rig::{Rig, succeed};
 
-const METADATA: &str = "application/vnd.kubernetes.protobuf;as=PartialObjectMetadataList;v=v1;g=meta.k8s.io";
-
 pub fn run(rig: &Rig) {
     let (admin, releases, count) = (rig.admin(), Kind::releases(), rig.scaled(60) * rig.rounds);
     let measure = |case: &str, count: usize, request: &dyn Fn(usize)| {
         figure(case, &time(median((0..count).map(|index| seconds(|| request(index))))));
     };
-    let (collection, path) = (releases.collection(&rig.namespace), releases.path(&rig.namespace, "postgres-db-0"));
+    let path = releases.path(&rig.namespace, "postgres-db-0");
     figures("the floor");
     measure("the hop: a get of ours at resourceVersion=0", count, &|_| {
         succeed(&admin.get(&(rig.sides[1].path(&rig.namespace, "db-0") + "?resourceVersion=0")))
     });
     measure("the host's get of a release's version", count, &|_| {
         admin.request("GET", &format!("{path}?includeObject=None")).header("Accept", TABLE).discard()
-    });
-    measure(&format!("the host's list of the metadata of {} releases", rig.objects), rig.rounds, &|_| {
-        admin.request("GET", &collection).header("Accept", METADATA).discard()
     });
 
     let (release, namespace) = (admin.get(&path).ok(), rig.cluster.namespace());

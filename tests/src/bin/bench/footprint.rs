@@ -27,15 +27,15 @@ pub fn run(rig: &Rig) {
     );
 
     let restart = || {
-        replica.kill();
+        replica.stop();
         seconds(|| {
             replica.spawn();
             spin_until(|| replica.is_ready());
         })
     };
     let list = || seconds(|| rig.admin().request("GET", &Kind::releases().all()).discard());
-    figure("one list of all releases from the host", &time(median((0..rig.rounds).map(|_| list()))));
-    figure("start to ready", &time(median((0..rig.rounds).map(|_| restart()))));
+    figure("one list of all releases from the host", &time(median((0..rig.runs).map(|_| list()))));
+    figure("start to ready", &time(median((0..rig.runs).map(|_| restart()))));
     rig.cluster.wait_available();
     figure("the first list after a start", &time(seconds(read_all)));
 }

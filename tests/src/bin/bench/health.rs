@@ -1,10 +1,10 @@
 //! Applications that really install: how soon they are ready, and how soon a tenant sees into them.
 
-use apps_tests::{Access, ChartRepository, Cluster, INSTALLER, Kind, built, condition, definition};
+use apps_tests::{Access, ChartRepository, Cluster, INSTALLER, Kind, condition, definition};
 use serde_json::{Value, json};
 
 use crate::report::{figure, figures, median, seconds, time};
-use crate::rig::Rig;
+use crate::rig::Size;
 
 const TEMPLATE: &str = r"
 apiVersion: apps/v1
@@ -30,12 +30,7 @@ metadata: {name: {{ $.Release.Name }}-{{ . }}}
 ";
 
 /// It has a cluster of its own, since Flux would install the rig's objects.
-pub fn run(rig: &Rig) {
-    figures("kubectl app");
-    let list = || seconds(|| drop(rig.cluster.run(&built("kubectl-app"), &["list", "-A"]).ok()));
-    let rows = rig.cluster.run(&built("kubectl-app"), &["list", "-A", "--no-headers"]).ok().lines().count();
-    figure(&format!("list -A, {rows} applications"), &time(median((0..rig.rounds).map(|_| list()))));
-
+pub fn run(size: &Size) {
     let cluster = Cluster::options().flux().start();
     let repository = ChartRepository::classic(&cluster.sandbox, Access::Public);
     let chart = repository.publish("web", "1.0.0", &[("templates/all.yaml", TEMPLATE)]);
@@ -53,13 +48,13 @@ pub fn run(rig: &Rig) {
     };
 
     // This also has the chart pulled before the race.
-    let (pods, objects) = (rig.scaled(50), rig.scaled(500).max(8));
+    let (pods, objects) = (size.scaled(50), size.scaled(500).max(8));
     let (namespace, _) = install(&kind, 1, &json!({"replicas": pods, "configMaps": objects - pods - 3}));
     figures("with Flux and kwok");
-    let (path, count) = (kind.path(&namespace, "web-0"), rig.scaled(60));
+    let (path, count) = (kind.path(&namespace, "web-0"), size.scaled(60));
     let get = |subresource: &str| cluster.admin.get(&format!("{path}/{subresource}"));
     let measure =
-        |subresource: &str| time(median((0..rig.rounds).map(|_| seconds(|| assert_eq!(get(subresource).code, 200)))));
+        |subresource: &str| time(median((0..size.rounds).map(|_| seconds(|| assert_eq!(get(subresource).code, 200)))));
     let listed = get("resources").ok()["items"].as_array().map_or(0, Vec::len);
     figure(&format!("resources, {listed} objects"), &measure("resources"));
     figure(&format!("log, {} pods", get("log").text().lines().count()), &measure("log"));

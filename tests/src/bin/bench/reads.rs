@@ -1,6 +1,7 @@
-//! Lists and gets.
+//! Lists and gets, on a busy cluster.
 
 use std::io::Read;
+use std::time::Duration;
 
 use apps_tests::{Client, Kind};
 
@@ -8,64 +9,51 @@ use crate::report::{comparison, seconds};
 use crate::rig::{Rig, Sides, database, in_parallel, succeed};
 
 pub const TABLE: &str = "application/json;as=Table;v=v1;g=meta.k8s.io";
-const METADATA: &str = "application/json;as=PartialObjectMetadataList;v=v1;g=meta.k8s.io";
 
 pub fn lists(rig: &Rig) {
-    comparison(&format!("lists of {} objects", rig.objects));
+    comparison(&format!("lists of {} objects, busy", rig.objects));
     let all = |kind: &Kind, query: &str| format!("{}?{query}", kind.collection(&rig.namespace));
-
-    let consistent = |load: &str| {
-        rig.touch_a_release();
-        list(rig, &format!("all, consistent, {load}"), &rig.sides, rig.admin(), |kind| all(kind, ""));
-
-        rig.compare_runs(&format!("Table in pages of 500, consistent, {load}"), &rig.sides, |kind| {
-            seconds(|| pages(rig, &all(kind, "limit=500")))
-        });
-        rig.compare_runs(&format!("`kubectl get`, the whole command, {load}"), &rig.sides, |kind| {
-            seconds(|| drop(rig.cluster.kubectl(&["get", &kind.resource(), "-n", &rig.namespace]).ok()))
-        });
-    };
-    consistent("idle");
-    rig.while_busy(|| {
-        consistent("busy");
-        rig.compare("all, consistent, busy, for 8 clients at once", &rig.sides, |kind| {
-            seconds(|| in_parallel(8, 8, |_| rig.admin().request("GET", &all(kind, "")).discard()))
-        });
-        let gzip = rig.admin().with_header("Accept-Encoding", "gzip");
-        list(rig, "all, consistent, busy, gzip", &rig.sides, &gzip, |kind| all(kind, ""));
+    let case = |case: &str, query: &str| list(rig, case, &rig.sides, rig.admin(), |kind| all(kind, query));
+    case("all, consistent", "");
+    rig.compare_runs("Table in pages of 500, consistent", &rig.sides, |kind| {
+        seconds(|| pages(rig, &all(kind, "limit=500")))
     });
-
-    // On a busy cluster a short list mostly waits for kube-apiserver's next progress request, on either side.
+    rig.compare("`kubectl get`, the whole command", &rig.sides, |kind| {
+        seconds(|| drop(rig.cluster.kubectl(&["get", &kind.resource(), "-n", &rig.namespace]).ok()))
+    });
+    rig.compare("all, consistent, for 4 clients at once", &rig.sides, |kind| {
+        seconds(|| in_parallel(4, 4, |_| rig.admin().request("GET", &all(kind, "")).discard()))
+    });
+    case("the first page of 500, consistent", "limit=500");
+    case("a label that 1% have, consistent", "labelSelector=team=team-1");
     let few = rig.cluster.namespace();
     rig.fill(&rig.sides, 4, |index| (few.clone(), database(index)));
-
-    rig.touch_a_release();
-    after_a_write(rig, "the first page of 500", |kind| all(kind, "limit=500"));
-    after_a_write(rig, "limit=1", |kind| all(kind, "limit=1"));
-    after_a_write(rig, "a label that 1% have", |kind| all(kind, "labelSelector=team=team-1"));
-    after_a_write(rig, "another namespace, of 4", |kind| kind.collection(&few));
-
-    list(rig, "all at resourceVersion=0", &rig.sides, rig.admin(), |kind| all(kind, "resourceVersion=0"));
-    rig.compare_runs("initial events of a watch", &rig.sides, |kind| {
+    list(rig, "another namespace, of 4, consistent", &rig.sides, rig.admin(), |kind| kind.collection(&few));
+    case("all at resourceVersion=0", "resourceVersion=0");
+    rig.compare("initial events of a watch", &rig.sides, |kind| {
         let path = all(kind, "watch=true&resourceVersion=0");
         seconds(|| count_lines(rig.admin().watch(&path).into_reader(), rig.objects))
     });
-    let gzip = rig.admin().with_header("Accept-Encoding", "gzip");
-    list(rig, "all at resourceVersion=0, gzip", &rig.sides, &gzip, |kind| all(kind, "resourceVersion=0"));
-    list(rig, "metadata at resourceVersion=0", &rig.sides, &rig.admin().with_header("Accept", METADATA), |kind| {
-        all(kind, "resourceVersion=0")
-    });
-    rig.compare_requests("another namespace, of 4, at resourceVersion=0", &rig.sides, rig.scaled(50), |kind, _| {
-        rig.admin().get(&format!("{}?resourceVersion=0", kind.collection(&few)))
-    });
+    kinds_in_turn(rig);
 }
 
-/// A consistent list on a host that has moved on since the last.
-fn after_a_write(rig: &Rig, what: &str, path: impl Fn(&Kind) -> String) {
-    rig.compare_runs(&format!("{what}, consistent, after one unrelated write"), &rig.sides, |kind| {
-        rig.move_on();
-        seconds(|| rig.admin().request("GET", &path(kind)).discard())
+/// As `kubectl get` does for a category, in an empty namespace. Each list of ours takes a read barrier, of which the server
+/// writes 20 a second after a burst of 200, so this is measured within that rate and past it.
+fn kinds_in_turn(rig: &Rig) {
+    let (namespace, count) = (rig.cluster.namespace(), rig.kinds[1].len());
+    let in_turn = |side: &Kind| {
+        let kinds = &rig.kinds[usize::from(*side == rig.sides[1])];
+        seconds(|| kinds.iter().for_each(|kind| succeed(&rig.admin().get(&kind.collection(&namespace)))))
+    };
+    rig.compare(&format!("{count} kinds listed in turn"), &rig.sides, |side| {
+        // A round is a turn of each side.
+        std::thread::sleep(Duration::from_secs_f64(count as f64 / 20.0 / 2.0));
+        in_turn(side)
     });
+    for _ in 0..rig.scaled(10) {
+        in_turn(&rig.sides[1]);
+    }
+    rig.compare_runs(&format!("{count} kinds listed in turn, again and again"), &rig.sides, in_turn);
 }
 
 pub fn list(rig: &Rig, case: &str, sides: &Sides, client: &Client, path: impl Fn(&Kind) -> String) {
@@ -95,30 +83,24 @@ fn count_lines(stream: impl Read, lines: usize) {
 }
 
 pub fn gets(rig: &Rig) {
-    comparison("gets of random objects");
+    comparison("gets of random objects, busy");
     let random = |kind: &Kind| kind.path(&rig.namespace, &format!("db-{}", fastrand::usize(..rig.objects)));
-    let many = |case: &str, client: &Client, query: &str| {
-        let count = rig.scaled(1500);
+    let many = |case: &str, query: &str| {
+        let count = rig.scaled(500);
         rig.compare(&format!("{case}, 16 connections, for each get"), &rig.sides, |kind| {
-            seconds(|| in_parallel(16, count, |_| succeed(&client.get(&(random(kind) + query))))) / count as f64
+            seconds(|| in_parallel(16, count, |_| succeed(&rig.admin().get(&(random(kind) + query))))) / count as f64
         });
     };
-    let consistent = |load: &str| {
-        rig.compare_requests(&format!("one at a time, {load}"), &rig.sides, rig.scaled(200), |kind, _| {
-            rig.admin().get(&random(kind))
-        });
-        many(&format!("consistent, {load}"), rig.admin(), "");
-    };
-    consistent("idle");
-    rig.while_busy(|| consistent("busy"));
-    many("at resourceVersion=0", rig.admin(), "?resourceVersion=0");
+    rig.compare_requests("one at a time", &rig.sides, rig.scaled(100), |kind, _| rig.admin().get(&random(kind)));
+    many("consistent", "");
+    many("at resourceVersion=0", "?resourceVersion=0");
 
     // Unlike an administrator, a tenant costs a SubjectAccessReview for each object, once in ten seconds.
     let tenant = rig.cluster.tenant_of(&rig.namespace, &rig.sides.each_ref());
     rig.compare_requests("one at a time, as a tenant", &rig.sides, rig.scaled(100), |kind, _| {
         tenant.client.get(&random(kind))
     });
-    rig.compare_requests("one at a time, as a tenant, the same object", &rig.sides, rig.scaled(200), |kind, _| {
+    rig.compare_requests("one at a time, as a tenant, the same object", &rig.sides, rig.scaled(100), |kind, _| {
         tenant.client.get(&kind.path(&rig.namespace, "db-0"))
     });
 }

@@ -60,8 +60,18 @@ pub fn mebibytes(kibibytes: f64) -> String {
     format!("{:.1} MiB", kibibytes / 1024.0)
 }
 
+/// The seconds of processor time that each process spends during `work`.
+pub fn processor_seconds<const N: usize>(pids: [u32; N], work: impl FnOnce()) -> [f64; N] {
+    let before = pids.map(processor_time);
+    work();
+    std::array::from_fn(|process| {
+        let since = |(thread, now)| now - before[process].get(&thread).unwrap_or(&0.0);
+        processor_time(pids[process]).into_iter().map(since).sum::<f64>() / 1e9
+    })
+}
+
 /// The nanoseconds for which the threads of a process have run, by thread. The process' own count is in steps of 10 ms.
-pub fn processor_time(pid: u32) -> HashMap<PathBuf, f64> {
+fn processor_time(pid: u32) -> HashMap<PathBuf, f64> {
     let threads = std::fs::read_dir(format!("/proc/{pid}/task")).expect("the process runs, on Linux").flatten();
     let time = |thread: PathBuf| {
         let nanoseconds = std::fs::read_to_string(thread.join("schedstat")).ok()?.split(' ').next()?.parse().ok()?;

@@ -1,9 +1,8 @@
 //! One cluster with the same objects on both sides.
 
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::time::{Duration, Instant};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-use apps_tests::{Client, Cluster, Kind, Reply, corpus, crd_schema, definition, repository, wait_until};
+use apps_tests::{Client, Cluster, Kind, Reply, corpus, crd_schema, definition, wait_until};
 use serde_json::{Value, json};
 
 use crate::report::{self, seconds};
@@ -11,59 +10,87 @@ use crate::report::{self, seconds};
 /// A native kind, and ours with the same schema.
 pub type Sides = [Kind; 2];
 
+#[derive(Clone, Copy, clap::Args)]
+pub struct Size {
+    /// How many objects the main namespace holds, on each side. Other sizes follow from it.
+    #[arg(long, default_value_t = 5000)]
+    pub objects: usize,
+    /// How many turns each side gets in each case.
+    #[arg(long, default_value_t = 5)]
+    pub rounds: usize,
+    /// How many long lists make a turn, and how often other slow things are done.
+    #[arg(long, default_value_t = 3)]
+    pub runs: usize,
+}
+
+impl Size {
+    /// A size that is `full` with 5,000 objects, and less in a smaller run.
+    pub fn scaled(&self, full: usize) -> usize {
+        (full * self.objects.min(5000) / 5000).max(2)
+    }
+}
+
 pub struct Rig {
     pub cluster: Cluster,
     pub sides: Sides,
+    /// Every kind of each side, `sides` among them.
+    pub kinds: [Vec<Kind>; 2],
     /// Holds `db-0` and on.
     pub namespace: String,
-    pub objects: usize,
-    pub rounds: usize,
-    runs: usize,
     /// The server's resident KiB before there were objects.
     pub resident_when_empty: f64,
+    size: Size,
+}
+
+impl std::ops::Deref for Rig {
+    type Target = Size;
+
+    fn deref(&self) -> &Size {
+        &self.size
+    }
 }
 
 impl Rig {
-    pub fn start(objects: usize, rounds: usize, runs: usize) -> Self {
-        let cluster = Cluster::start();
+    pub fn start(size: Size) -> Self {
+        // The default, unless the objects need more: each takes less than 10 KiB.
+        let storage = format!("--max-namespace-storage={}", (size.objects / 100).max(64));
+        let cluster = Cluster::options().server_args(&[&storage]).start();
         // As in an installation, every write to a release passes the chart's admission policy.
-        let guard = ["template", "--set=releases.useFluxRights=true", "--show-only=templates/guard.yaml"];
-        cluster.apply_yaml(&cluster.helm(&guard).args(&[repository().join("charts/apps-apiserver")]).ok());
-        let postgres = match corpus::configured() {
-            Some(_) => {
-                cluster.define_all(&corpus::definitions());
-                corpus::definition("postgres")
+        cluster.guard();
+        let (postgres, mut definitions) = match corpus::configured() {
+            Some(_) => (corpus::definition("postgres"), corpus::definitions()),
+            None => {
+                let other = |index| definition(&format!("Other{index}"), &own_schema());
+                (definition("Postgres", &own_schema()), (1..size.scaled(31)).map(other).collect())
             }
-            None => definition("Postgres", &own_schema()),
         };
+        definitions.retain(|definition| *definition != postgres);
         let schema = postgres["spec"]["application"]["openAPISchema"].as_str().expect("the definition has a schema");
         let schema = serde_json::from_str(schema).expect("the schema is JSON");
         let sides = [cluster.twin("Postgres", &crd_schema(&schema)), cluster.define(&postgres)];
+        let twins = (0..definitions.len()).map(|index| cluster.twin(&format!("Other{index}"), &own_schema()));
+        let mut kinds = [twins.collect(), cluster.define_all(&definitions)];
+        kinds.iter_mut().zip(&sides).for_each(|(kinds, main)| kinds.push(main.clone()));
         for path in ["/openapi/v2", "/openapi/v3"] {
             succeed(&cluster.replicas[0].admin.get(path));
         }
         // The garbage collector would find the kinds within 30 s, and list them in the middle of some case.
         cluster.controller_manager.restart();
-        let kinds = cluster.admin.get(&cluster.definition_path("")).ok()["items"].as_array().map_or(0, Vec::len);
         wait_until("the garbage collector watches every kind", || {
             let metrics = cluster.replicas[0].admin.get("/metrics").text();
             let watches = metrics.lines().find_map(|line| line.strip_prefix("apiserver_longrunning_requests "));
-            watches.and_then(|count| count.parse::<f64>().ok()).is_some_and(|count| count >= kinds as f64)
+            watches.and_then(|count| count.parse::<f64>().ok()).is_some_and(|count| count >= kinds[1].len() as f64)
         });
         let resident_when_empty = report::resident_at_rest(cluster.replicas[0].pid());
-        let rig = Self { namespace: cluster.namespace(), cluster, sides, objects, rounds, runs, resident_when_empty };
-        eprintln!("creating {objects} objects on each side");
-        rig.fill(&rig.sides, objects, |index| (rig.namespace.clone(), database(index)));
+        let rig = Self { namespace: cluster.namespace(), cluster, sides, kinds, resident_when_empty, size };
+        eprintln!("Creating {} objects on each side", size.objects);
+        rig.fill(&rig.sides, size.objects, |index| (rig.namespace.clone(), database(index)));
+        rig.install_all();
         rig
     }
 
     pub fn admin(&self) -> &Client {
         &self.cluster.admin
-    }
-
-    /// A size that is `full` with 5,000 objects, and less in a smaller run.
-    pub fn scaled(&self, full: usize) -> usize {
-        (full * self.objects.min(5000) / 5000).max(2)
     }
 
     /// Creates `db-0` and on, each in the namespace and with the spec that `make` gives.
@@ -85,11 +112,9 @@ impl Rig {
         let (mut rounds, mut spent) = (vec![[0.0; 2]; self.rounds + 1], [0.0; 3]);
         for (round, times) in rounds.iter_mut().enumerate() {
             for side in [round % 2, 1 - round % 2] {
-                let before = pids.map(report::processor_time);
-                times[side] = measure(&sides[side]);
-                for process in (0..pids.len()).filter(|_| side == 1 && round > 0) {
-                    let since = |(thread, now)| now - before[process].get(&thread).unwrap_or(&0.0);
-                    spent[process] += report::processor_time(pids[process]).into_iter().map(since).sum::<f64>();
+                let turn = report::processor_seconds(pids, || times[side] = measure(&sides[side]));
+                if side == 1 && round > 0 {
+                    spent = std::array::from_fn(|process| spent[process] + turn[process]);
                 }
             }
         }
@@ -106,44 +131,6 @@ impl Rig {
     pub fn compare_requests(&self, case: &str, sides: &Sides, count: usize, request: impl Fn(&Kind, usize) -> Reply) {
         self.compare(case, sides, |kind| {
             report::median((0..count).map(|index| seconds(|| succeed(&request(kind, index)))))
-        });
-    }
-
-    /// As Flux does all the time. kube-apiserver drops its snapshots of releases some minutes after the last change.
-    pub fn touch_a_release(&self) {
-        let patch = json!({"metadata": {"annotations": {"touched": fastrand::u64(..).to_string()}}});
-        succeed(&self.admin().merge_patch(&Kind::releases().path(&self.namespace, "postgres-db-1"), &patch));
-        self.write_noise();
-    }
-
-    /// Moves the host's revision with a write to a ConfigMap.
-    fn write_noise(&self) {
-        let path = format!("/api/v1/namespaces/{}/configmaps/noise", self.namespace);
-        let data = json!({"tick": fastrand::u64(..).to_string()});
-        let noise = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "noise"}, "data": data});
-        succeed(&self.admin().apply(&path, "noise", &noise));
-    }
-
-    /// Makes one unrelated write, once kube-apiserver may ask etcd for progress again, which it does every 100 ms at most.
-    pub fn move_on(&self) {
-        std::thread::sleep(Duration::from_millis(110));
-        self.write_noise();
-    }
-
-    /// Runs `work` beside 50 unrelated writes a second.
-    pub fn while_busy(&self, work: impl FnOnce()) {
-        let done = AtomicBool::new(false);
-        std::thread::scope(|scope| {
-            scope.spawn(|| {
-                let started = Instant::now();
-                for tick in (0..50 * 3600).take_while(|_| !done.load(Ordering::Relaxed)) {
-                    self.write_noise();
-                    std::thread::sleep((Duration::from_millis(20) * (tick + 1)).saturating_sub(started.elapsed()));
-                }
-            });
-            let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
-            done.store(true, Ordering::Relaxed);
-            outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         });
     }
 }

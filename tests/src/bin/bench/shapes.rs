@@ -24,7 +24,7 @@ pub fn run(rig: &Rig) {
     let (cluster, admin) = (&rig.cluster, rig.admin());
     comparison("other shapes");
 
-    let (sides_of_large, count, namespace) = (sides(cluster, "Large"), rig.scaled(50), cluster.namespace());
+    let (sides_of_large, count, namespace) = (sides(cluster, "Large"), rig.scaled(20), cluster.namespace());
     rig.fill(&sides_of_large, count, |index| (namespace.clone(), large(index)));
     list(rig, &format!("list of {count} objects of 200 KB"), &sides_of_large, admin, |kind| {
         kind.collection(&namespace)
@@ -32,20 +32,12 @@ pub fn run(rig: &Rig) {
     rig.compare_requests("get, 200 KB", &sides_of_large, count, |kind, index| {
         admin.get(&kind.path(&namespace, &format!("db-{index}")))
     });
-    verbs(rig, "200 KB", &sides_of_large, 3, large);
+    verbs(rig, "200 KB", &sides_of_large, 1, large);
 
     let spread = sides(cluster, "Spread");
-    let namespaces: Vec<_> = (0..rig.scaled(500)).map(|_| cluster.namespace()).collect();
+    let namespaces: Vec<_> = (0..rig.scaled(250)).map(|_| cluster.namespace()).collect();
     rig.fill(&spread, namespaces.len() * 4, |index| (namespaces[index / 4].clone(), database(index)));
     list(rig, &format!("list across {} namespaces of 4", namespaces.len()), &spread, admin, Kind::all);
-    for (case, query) in [("consistent", ""), ("at resourceVersion=0", "?resourceVersion=0")] {
-        rig.compare_requests(
-            &format!("list of one of those namespaces, {case}"),
-            &spread,
-            namespaces.len().min(50),
-            |kind, index| admin.get(&(kind.collection(&namespaces[index]) + query)),
-        );
-    }
 
     // No CRD takes a chart's schema, so the native side checks nothing.
     let mut chart = definition("Chart", &Value::Null);
@@ -57,5 +49,5 @@ pub fn run(rig: &Rig) {
     json_patch::merge(&mut chart["spec"]["application"], &json!({"valuesSchema": schema, "chartValues": values}));
     let open = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
     let spec = |index: usize| json!({"architecture": "standalone", "auth": {"password": format!("secret-{index}")}, "replica": {"replicaCount": 2}});
-    verbs(rig, "a chart's schema", &[cluster.twin("Chart", &open), cluster.define(&chart)], rig.scaled(40), spec);
+    verbs(rig, "a chart's schema", &[cluster.twin("Chart", &open), cluster.define(&chart)], rig.scaled(20), spec);
 }

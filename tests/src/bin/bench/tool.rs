@@ -1,4 +1,4 @@
-//! Each command of `kubectl-appdef`, as a whole process.
+//! The commands of the plugins, each as a whole process.
 
 use apps_tests::{Access, ChartRepository, built, corpus, repository};
 
@@ -9,7 +9,7 @@ pub fn run(rig: &Rig) {
     let (cluster, program) = (&rig.cluster, built("kubectl-appdef"));
     let measure = |case: &str, args: &[&str]| {
         let mut output = String::new();
-        figure(case, &time(median((0..rig.rounds).map(|_| seconds(|| output = cluster.run(&program, args).ok())))));
+        figure(case, &time(median((0..rig.runs).map(|_| seconds(|| output = cluster.run(&program, args).ok())))));
         output
     };
     let import = |case: &str, what: &str, source: &str| {
@@ -44,4 +44,11 @@ pub fn run(rig: &Rig) {
     }
     let live = rig.admin().get(&cluster.definition_path("postgres")).text();
     measure(&format!("diff over {} objects", rig.objects), &["diff", &cluster.sandbox.write("postgres.json", live)]);
+
+    figures("kubectl app");
+    let mut rows = 0;
+    let list =
+        |_| seconds(|| rows = cluster.run(&built("kubectl-app"), &["list", "-A", "--no-headers"]).ok().lines().count());
+    let took = time(median((0..rig.runs).map(list)));
+    figure(&format!("list -A, {rows} applications"), &took);
 }

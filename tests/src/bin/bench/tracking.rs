@@ -4,13 +4,15 @@
 use apps_tests::{Cluster, Kind, definition, wait_until};
 use serde_json::{Value, json};
 
-use crate::report::{figure, figures, mebibytes, resident_at_rest, seconds};
-use crate::rig::{Rig, in_parallel, succeed};
+use crate::load::installed;
+use crate::report::{figure, figures, mebibytes, processor_seconds, resident_at_rest, seconds};
+use crate::rig::{Size, in_parallel, succeed};
 
 const KINDS: [(&str, &str, &str); 3] =
     [("apps", "Deployment", "deployments"), ("", "Service", "services"), ("", "ConfigMap", "configmaps")];
 
-pub fn run(rig: &Rig) {
+pub fn run(size: &Size) {
+    let count = size.scaled(2000);
     let cluster = Cluster::options().reading_all_kinds().start();
     let (kind, namespace, replica) =
         (cluster.define(&definition("Web", &Value::Null)), cluster.namespace(), &cluster.replicas[0]);
@@ -18,11 +20,9 @@ pub fn run(rig: &Rig) {
         let release = Kind::releases().path(&namespace, &format!("web-a{index}"));
         succeed(&cluster.admin.merge_patch(&format!("{release}/status"), &json!({"status": status})));
     };
-    in_parallel(8, rig.objects, |index| {
+    in_parallel(8, count, |index| {
         succeed(&cluster.admin.post(&kind.collection(&namespace), &kind.object(&format!("a{index}"), json!({}))));
-        let time = "2020-01-01T00:00:00Z";
-        let ready = json!({"type": "Ready", "status": "True", "reason": "InstallSucceeded", "message": "", "lastTransitionTime": time, "observedGeneration": 1});
-        report(index, json!({"conditions": [ready], "history": [{"version": 1}]}));
+        report(index, installed(&namespace, &format!("web-a{index}")));
         KINDS.iter().for_each(|kind| create(&cluster, &namespace, &format!("web-a{index}"), *kind));
     });
     let resident = || {
@@ -31,28 +31,26 @@ pub fn run(rig: &Rig) {
         let metric = |line: &str| replica.admin.get("/metrics").text().lines().any(|it| it == line);
         wait_until("it leads", || metric("apps_leader 1"));
         // The watches' first lists are done when it has come to rest.
-        let busy = || crate::report::processor_time(replica.pid()).values().sum::<f64>();
+        let mut resident = 0.0;
         wait_until("it rests", || {
-            let before = busy();
-            resident_at_rest(replica.pid());
-            busy() - before < 1e8
+            processor_seconds([replica.pid()], || resident = resident_at_rest(replica.pid()))[0] < 0.1
         });
         assert!(metric("apps_health_updates_total 0"), "a fleet at rest causes no writes");
-        resident_at_rest(replica.pid())
+        resident
     };
-    figures(&format!("following {} applications", rig.objects));
+    figures(&format!("following {count} applications"));
     figure("resident memory, with no inventory", &mebibytes(resident()));
 
     let took = seconds(|| {
-        in_parallel(8, rig.objects, |index| {
+        in_parallel(8, count, |index| {
             let entry = |(group, kind, _)| json!({"id": format!("{namespace}_web-a{index}_{group}_{kind}"), "v": "v1"});
             report(index, json!({"inventory": {"entries": KINDS.map(entry)}}));
         });
-        let written = format!("apps_health_updates_total {}\n", rig.objects);
+        let written = format!("apps_health_updates_total {count}\n");
         wait_until("every verdict", || replica.admin.get("/metrics").text().contains(&written));
     });
     figure("from the first inventory to the last verdict", &format!("{took:.1} s"));
-    figure(&format!("resident memory, with {} objects followed", KINDS.len() * rig.objects), &mebibytes(resident()));
+    figure(&format!("resident memory, with {} objects followed", KINDS.len() * count), &mebibytes(resident()));
 }
 
 /// One that is healthy with no controller.

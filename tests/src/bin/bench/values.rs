@@ -22,7 +22,7 @@ pub fn run(rig: &Rig) {
 
     comparison("computed values and outputs");
     let sides = [rig.cluster.twin("Computed", &own_schema()), rig.cluster.define(&computed)];
-    writes::verbs(rig, "twenty expressions", &sides, rig.scaled(60), database);
+    writes::verbs(rig, "twenty expressions", &sides, rig.scaled(20), database);
     credentials(rig);
 }
 
@@ -94,7 +94,7 @@ fn credentials(rig: &Rig) {
 
     let (secret, credentials) =
         (rig.cluster.path_of(&secret), format!("{}/credentials", sides[1].path(&namespace, "a")));
-    rig.compare_requests("credentials, against a get of the Secret", &sides, rig.scaled(200), |kind, _| {
+    rig.compare_requests("credentials, against a get of the Secret", &sides, rig.scaled(100), |kind, _| {
         if *kind == sides[0] { rig.admin().get(&secret) } else { rig.admin().post(&credentials, &json!({})) }
     });
 }

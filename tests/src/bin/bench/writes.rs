@@ -10,10 +10,9 @@ use crate::report::{comparison, median, seconds};
 use crate::rig::{Rig, Sides, database, succeed};
 
 pub fn run(rig: &Rig) {
-    comparison("writes, one at a time");
-    let count = rig.scaled(60);
-    verbs(rig, "idle", &rig.sides, count, database);
-    rig.while_busy(|| verbs(rig, "busy", &rig.sides, count, database));
+    comparison("writes, one at a time, busy");
+    let count = rig.scaled(30);
+    verbs(rig, "a database", &rig.sides, count, database);
 
     let namespace = rig.cluster.namespace();
     bind_policies(rig, &namespace);
