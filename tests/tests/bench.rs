@@ -17,7 +17,7 @@ fn a_tiny_run_prints_every_table() {
         "credentials",
         "2 watchers",
         "diff over 10",
-        "with 6 objects followed",
+        "with 12 objects followed",
         "compiled for each edit | 1 |",
     ] {
         assert!(report.contains(row), "no row with {row:?} in {report}");
