@@ -66,6 +66,8 @@ tls:
 # that still has applications.
 guard:
   enabled: true
+  # Refuses to delete a namespace with a protected application. kube-apiserver caches all HelmReleases for it.
+  namespaces: true
   exemptUsers: []
   exemptGroups: []
 

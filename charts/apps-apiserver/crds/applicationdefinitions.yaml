@@ -167,6 +167,9 @@ spec:
                       - type
                       type: object
                     type: array
+                  protect:
+                    description: Protects each object from deletion, unless its annotation says otherwise.
+                    type: boolean
                   scale:
                     description: Turns on the scale subresource.
                     nullable: true

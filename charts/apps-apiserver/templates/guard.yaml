@@ -32,6 +32,13 @@ spec:
         authorizer.group('helm.toolkit.fluxcd.io').resource('helmreleases').check(verb).allowed())
       reason: Forbidden
       message: this HelmRelease stores an application; change the application in {{ .Values.group }} instead
+    - expression: >-
+        request.operation != 'DELETE' || has(oldObject.metadata.deletionTimestamp) ||
+        oldObject.metadata.labels[?'{{ .Values.group }}/protect'].orValue(
+        oldObject.metadata.labels[?'{{ .Values.group }}/protect-by-default'].orValue('false')) != 'true'
+      reason: Forbidden
+      message: >-
+        this HelmRelease stores a protected application; first set that one's annotation {{ .Values.group }}/protect to "false"
     # Namespace deletion takes the kinds in any order. Going first for the release would pass over the tenant's finalizers,
     # and under the tenant's pause Flux would skip the uninstall. The server lifts both, and the controller tries again.
     - expression: >-
@@ -51,6 +58,50 @@ spec:
   policyName: {{ include "apps.name" . }}-releases
   validationActions: [Deny]
 ---
+{{- if .Values.guard.namespaces }}
+# kube-apiserver runs it once for each protected release in the namespace, so it holds while the server is down.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: {{ include "apps.name" . }}-namespaces
+  labels: {{- include "apps.labels" . | nindent 4 }}
+spec:
+  failurePolicy: Fail
+  paramKind: {apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease}
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: ["*"]
+        resources: [namespaces]
+        operations: [DELETE]
+  validations:
+    # The namespace controller's own last delete comes through here too.
+    - expression: >-
+        has(oldObject.metadata.deletionTimestamp) || has(params.metadata.deletionTimestamp) ||
+        params.metadata.labels[?'{{ .Values.group }}/protect'].orValue(
+        params.metadata.labels[?'{{ .Values.group }}/protect-by-default'].orValue('false')) != 'true'
+      reason: Forbidden
+      message: it has a protected application
+      messageExpression: >-
+        'it has the protected ' + params.metadata.labels['{{ .Values.group }}/application.kind'] + ' ' +
+        params.metadata.labels['{{ .Values.group }}/application.name'] +
+        '; first set its annotation {{ .Values.group }}/protect to "false"'
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: {{ include "apps.name" . }}-namespaces
+  labels: {{- include "apps.labels" . | nindent 4 }}
+spec:
+  policyName: {{ include "apps.name" . }}-namespaces
+  validationActions: [Deny]
+  paramRef:
+    parameterNotFoundAction: Allow
+    selector:
+      matchExpressions:
+        - {key: {{ .Values.group }}/application.kind, operator: Exists}
+---
+{{- end }}
 # Flux takes such a Secret for a part of the chart's values, around every check of the server. Deleting it is harmless,
 # as the server writes it again.
 apiVersion: admissionregistration.k8s.io/v1

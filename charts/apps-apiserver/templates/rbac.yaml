@@ -44,6 +44,10 @@ rules:
   - apiGroups: [""]
     resources: [secrets]
     verbs: [get, list, watch]
+  # Telling tenants which volume claims outlast an application.
+  - apiGroups: [""]
+    resources: [persistentvolumeclaims]
+    verbs: [list, watch]
   # Flux neither installs nor uninstalls without the release's account.
   - apiGroups: [""]
     resources: [serviceaccounts]

@@ -43,8 +43,10 @@ impl State {
 pub struct Step {
     /// First, refuse unless this account exists or the namespace is terminating.
     pub needs_account: Option<String>,
-    /// Then lift the tenant's pause.
-    pub resume: bool,
+    /// Then suspend the release, or lift the tenant's pause.
+    pub suspend: Option<bool>,
+    /// Whether Flux would skip an uninstall that is due, if there is a Helm release, as after a restore.
+    pub is_unseen: bool,
     /// Then delete the release.
     pub delete_release: bool,
 }
@@ -57,6 +59,10 @@ impl Kind {
             (State::Live, State::Finalizing) => false,
             _ => return Ok(Step::default()),
         };
+        if self.layout.keeps_workloads(release) {
+            let suspend = (delete_release && !release.is_suspended()).then_some(true);
+            return Ok(Step { suspend, delete_release, ..Step::default() });
+        }
         let suspension = self.layout.suspension(release);
         if suspension == Suspension::Operator {
             let why = "an operator has suspended it, so deleting it now would leave its workloads running; \
@@ -67,7 +73,9 @@ impl Kind {
         let account = release.spec.get::<String>("serviceAccountName");
         Ok(Step {
             needs_account: account.filter(|name| !name.is_empty() && is_installed && !release.is_remote()),
-            resume: suspension == Suspension::Tenant,
+            suspend: (suspension == Suspension::Tenant).then_some(false),
+            is_unseen: delete_release
+                && release.status.as_ref().is_none_or(|status| status.storage_namespace.is_none()),
             delete_release,
         })
     }
@@ -80,6 +88,23 @@ impl Kind {
             quote(account)
         );
         ApiError::conflict(&self.resource, name, why)
+    }
+
+    /// The refusal while a [`Step::is_unseen`] lasts.
+    pub fn unseen(&self, name: &str) -> ApiError {
+        let why = "Flux has not yet taken charge of its Helm release, so deleting it now would leave its workloads running; \
+                   try again when it is ready";
+        ApiError::conflict(&self.resource, name, why)
+    }
+
+    /// Refuses to delete a protected object.
+    pub fn check_unprotected(&self, release: &Release, object: &ObjectMeta) -> Result<(), ApiError> {
+        if object.deletion_timestamp.is_some() || !self.is_protected(release, object) {
+            return Ok(());
+        }
+        let why =
+            format!("it is protected; to delete it, first set the annotation {} to \"false\"", self.layout.protect);
+        Err(ApiError::forbidden(&self.resource, object.name.as_deref().unwrap_or_default(), why))
     }
 
     /// Refuses a delete that is meant for another version of the object.

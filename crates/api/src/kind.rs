@@ -8,15 +8,16 @@ use apps_machinery::table::Columns;
 use apps_machinery::text::quote;
 use apps_machinery::{Resource, Subresource, names};
 use apps_schema::{Schema, SchemaError, Source};
+use serde_json::json;
 
 use crate::VERSION;
 use crate::definition::{ApplicationDefinition, ApplicationSpec, Hint, Problem, Reason};
 use crate::flags::Settings;
 use crate::policy::{self, Policies};
 use crate::presentation::{self, Scaling};
-use crate::release::{Layout, MAX_RELEASE_NAME};
+use crate::release::{Layout, MAX_RELEASE_NAME, annotation};
 use crate::rollout::Policy;
-use crate::settings::ReleaseSettings;
+use crate::settings::{ALLOW_TEMPLATES, ReleaseSettings};
 use crate::values::{Outputs, Values};
 use crate::versions::Versions;
 
@@ -90,8 +91,10 @@ impl Kind {
         let application = &definition.spec.application;
         let compiled = || {
             let has_expressions = definition.spec.release.computes_values() || !definition.spec.outputs.is_empty();
+            let templated = annotation(&definition.metadata, ALLOW_TEMPLATES);
             let (schema, spec_type, chart_schema) =
-                compile_schemas(application, has_expressions).map_err(|error| Reason::InvalidSchema.because(error))?;
+                compile_schemas(application, templated.unwrap_or_default(), has_expressions)
+                    .map_err(|error| Reason::InvalidSchema.because(error))?;
             let invalid = |why| Reason::InvalidApplication.because(why);
             check_aliases(application).map_err(invalid)?;
             policy::check_definition(&schema, &definition.spec.policies).map_err(invalid)?;
@@ -196,13 +199,18 @@ impl Kind {
 
     /// Why the schemas do not compile, for a caller who wants to know where in them that is.
     pub fn schema_error(application: &ApplicationSpec) -> Option<SchemaError> {
-        compile_schemas(application, false).err()
+        compile_schemas(application, "", false).err()
     }
 }
 
 /// The schema of `spec`, its type if that is asked for, and the chart's schema if that is another.
-fn compile_schemas(application: &ApplicationSpec, typed: bool) -> Result<(Schema, Type, Option<Schema>), SchemaError> {
+fn compile_schemas(
+    application: &ApplicationSpec,
+    templated: &str,
+    typed: bool,
+) -> Result<(Schema, Type, Option<Schema>), SchemaError> {
     let hint = |hint: &Hint| apps_schema::Hint { path: hint.path.clone(), schema: hint.schema.clone() };
+    let allow = |path: &str| apps_schema::Hint { path: path.into(), schema: json!({"x-apps-templates": true}) };
     let chart = Source {
         values_schema: application.values_schema.as_deref(),
         chart_values: application.chart_values.as_deref(),
@@ -212,7 +220,7 @@ fn compile_schemas(application: &ApplicationSpec, typed: bool) -> Result<(Schema
     let source = Source {
         open_api_schema: application.open_api_schema.as_deref(),
         expose: &application.expose,
-        hints: &Vec::from_iter(application.hints.iter().map(hint)),
+        hints: &Vec::from_iter(application.hints.iter().map(hint).chain(templated.split_whitespace().map(allow))),
         validations: &application.validations,
         ..if has_both { Source::default() } else { chart }
     };

@@ -70,6 +70,8 @@ impl Kind {
         ]);
         let mut release = Release::new(metadata);
         self.release.as_ref().map_err(refused)?.initialize(&mut release, layout);
+        self.adopt(&mut release, &object.metadata)
+            .map_err(|fault| ApiError::invalid(&self.resource, name, vec![fault]))?;
         self.write(&mut release, None, object)?;
         Ok(release)
     }
@@ -109,7 +111,9 @@ impl Kind {
     ) -> Result<Option<String>, ApiError> {
         self.write_values(release, old, new)?;
         let none = ObjectMeta::default();
-        let warning = self.layout.write_requests(release, old.map_or(&none, |old| &old.metadata), &new.metadata);
+        let old = old.map_or(&none, |old| &old.metadata);
+        let warning = self.layout.write_requests(release, old, &new.metadata);
+        self.layout.write_custody(release, old, &new.metadata);
         self.layout.write_metadata(&mut release.metadata, &new.metadata)?;
         Ok(warning)
     }

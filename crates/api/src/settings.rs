@@ -15,8 +15,10 @@ use crate::versions::VersionId;
 const INSTALL_TIMEOUT: &str = "release.cozystack.io/helm-install-timeout";
 const UPGRADE_TIMEOUT: &str = "release.cozystack.io/helm-upgrade-timeout";
 const DISABLE_WAIT: &str = "release.cozystack.io/helm-install-disable-wait";
-/// The annotations of a definition that are part of its release settings.
-pub const ANNOTATIONS: [&str; 3] = [INSTALL_TIMEOUT, UPGRADE_TIMEOUT, DISABLE_WAIT];
+/// The paths that may hold templates, for a CRD that cannot store `hints`.
+pub(crate) const ALLOW_TEMPLATES: &str = "apps-apiserver/allow-templates";
+/// The annotations of a definition that go into its kind.
+pub const ANNOTATIONS: [&str; 4] = [INSTALL_TIMEOUT, UPGRADE_TIMEOUT, DISABLE_WAIT, ALLOW_TEMPLATES];
 
 const REFUSED_IN_TEMPLATE: [(&str, &str); 6] = [
     ("releaseName", "all objects would share one Helm release"),
@@ -99,8 +101,11 @@ pub struct ReleaseSettings {
 impl ReleaseSettings {
     pub(crate) fn new(definition: &ApplicationDefinition, flags: &Settings, layout: &Layout) -> Result<Self, Problem> {
         let invalid = |message| Reason::InvalidRelease.because(message);
-        let labels = definition.spec.release.labels.clone();
+        let mut labels = definition.spec.release.labels.clone();
         check_labels(&labels, layout).map_err(invalid)?;
+        labels.extend(
+            definition.spec.application.protect.then(|| (layout.protect_by_default.clone(), "true".to_owned())),
+        );
         let patch = definition_layers(definition, flags).map_err(invalid)?.into_iter().fold(Value::Null, compose);
         let declared =
             Declared { chart: definition.spec.release.chart.clone(), labels, spec: patch, ..Declared::default() };
@@ -264,7 +269,7 @@ fn check_labels(labels: &BTreeMap<String, String>, layout: &Layout) -> Result<()
     for (key, value) in labels {
         let mut faults = [names::qualified_name(key), names::label_value(value)].concat();
         if key.starts_with(&layout.tenant_prefix)
-            || [&layout.kind_label, &layout.group_label, &layout.name_label].contains(&key)
+            || [&layout.kind_label, &layout.group_label, &layout.name_label, &layout.protect].contains(&key)
         {
             faults.push("the server uses this key to store the object".to_owned());
         }

@@ -4,7 +4,7 @@ use apps_plugin::cluster::{Cluster, Connection};
 use apps_plugin::completion;
 use clap::{Parser, Subcommand};
 
-use crate::{credentials, list, logs, status, versions};
+use crate::{adopt, credentials, list, logs, status, versions};
 
 /// Shows applications: whether they work, what they are made of, and their logs.
 #[derive(Debug, Parser)]
@@ -41,6 +41,8 @@ pub enum Command {
     Credentials(credentials::Args),
     /// Show the chart version that an application runs, and those that you can pin it to
     Versions(versions::Args),
+    /// Print the application that would take over a Helm release, and say what does not fit its kind
+    Adopt(adopt::Args),
     /// List the applications of all kinds
     #[command(alias = "ls")]
     List(list::Args),

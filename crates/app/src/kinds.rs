@@ -73,6 +73,21 @@ impl Kind {
         Ok(kinds)
     }
 
+    /// The kind with this name, short name or plural.
+    pub fn called(word: &str, cluster: &Cluster) -> Result<Self> {
+        let kinds = Self::all(cluster)?;
+        kinds.iter().find(|kind| kind.is_called(word)).cloned().ok_or_else(|| {
+            let known = Vec::from_iter(kinds.iter().map(|kind| kind.singular.as_str())).join(", ");
+            let (word, known) = (apps_machinery::text::quote(word), if kinds.is_empty() { "none" } else { &known });
+            anyhow::anyhow!("{word} is no kind of application; the cluster has {known}")
+        })
+    }
+
+    /// An object with nothing but its `apiVersion` and `kind`.
+    pub fn type_meta(&self) -> serde_json::Value {
+        serde_json::json!({"apiVersion": format!("{}/{}", self.group, self.version), "kind": self.response_kind.kind})
+    }
+
     /// Whether kubectl would take this word for it.
     pub fn is_called(&self, word: &str) -> bool {
         let (name, group) = word.split_once('.').unwrap_or((word, &self.group));

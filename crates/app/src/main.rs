@@ -1,5 +1,7 @@
-//! `kubectl app`: shows a tenant their applications. It asks for nothing but discovery, the kinds and their subresources.
+//! `kubectl app`: shows a tenant their applications. But for `adopt`, it asks only for discovery, the kinds and their
+//! subresources.
 
+mod adopt;
 mod application;
 mod cli;
 mod credentials;
@@ -25,6 +27,7 @@ fn main() -> ExitCode {
         Command::Logs(args) => logs::run(&args, &scope),
         Command::Credentials(args) => credentials::run(&args, &scope),
         Command::Versions(args) => versions::run(&args, &scope),
+        Command::Adopt(args) => adopt::run(&args, &scope),
         Command::List(args) => list::run(&args, &scope),
         Command::Completion { shell } => completion::script(Cli::command(), shell),
         Command::Complete { words } => completion::candidates(Cli::command(), &words, |arg, partial| {

@@ -1,6 +1,6 @@
 //! The one application that a command is about.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use apps_client::Request;
 use apps_machinery::names;
 use apps_machinery::text::quote;
@@ -31,15 +31,7 @@ impl Target {
         let given = args.application.join("/");
         let (word, name) = given.split_once('/').with_context(|| format!("{} is not KIND/NAME", quote(&given)))?;
         ensure!(names::dns1123_subdomain(name).is_empty(), "{} cannot be the name of an application", quote(name));
-        let kinds = Kind::all(cluster)?;
-        let Some(kind) = kinds.iter().find(|kind| kind.is_called(word)).cloned() else {
-            let known = Vec::from_iter(kinds.iter().map(|kind| kind.singular.as_str())).join(", ");
-            bail!(
-                "{} is no kind of application; the cluster has {}",
-                quote(word),
-                if kinds.is_empty() { "none" } else { &known }
-            );
-        };
+        let kind = Kind::called(word, cluster)?;
         Ok(Self { kind, namespace: scope.namespace(cluster).to_owned(), name: name.to_owned() })
     }
 

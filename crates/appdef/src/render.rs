@@ -159,7 +159,7 @@ fn render(
         name: "",
         warnings,
     };
-    let mut release = write.finish_create(&mut write.begin_create()?)?;
+    let (_, mut release) = write.finish_create(&mut write.begin_create()?)?;
     let size = definition::stored_size(&json!(release).to_string());
     if size > definition::STORABLE_BYTES {
         let (size, limit) = (size.div_ceil(1024), definition::STORABLE_BYTES / 1024);

@@ -2,6 +2,7 @@
 
 #![expect(clippy::unwrap_used, reason = "a test fails by panicking")]
 
+mod adoption;
 mod data_loss;
 mod guide;
 mod lifecycle;
@@ -9,6 +10,8 @@ mod node;
 mod odd_values;
 mod older_flux;
 mod plugins;
+mod protection;
+mod restore;
 mod secrets;
 mod sources;
 mod support;

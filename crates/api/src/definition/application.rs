@@ -58,6 +58,9 @@ pub struct ApplicationSpec {
     /// Turns off the log subresource, for a chart whose pods log what tenants may not see.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub disable_logs: bool,
+    /// Protects each object from deletion, unless its annotation says otherwise.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub protect: bool,
 }
 
 impl ApplicationSpec {

@@ -2,10 +2,13 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::Deserialize;
+use serde_json::value::RawValue;
 
 use super::Release;
 use super::manifest::{Hook, Manifest};
 use super::packed::unpack;
+use crate::definition::Chart;
+use crate::versions::parse;
 
 /// Helm's limit on a release's name.
 pub const MAX_RELEASE_NAME: usize = 53;
@@ -41,6 +44,8 @@ pub struct HelmRecord {
     hooks: Option<Vec<Hook>>,
     info: Info,
     version: i64,
+    /// The values that it was given.
+    pub config: Option<Box<RawValue>>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -59,6 +64,7 @@ struct RecordedChart {
 #[serde(default)]
 struct ChartMetadata {
     name: String,
+    version: String,
 }
 
 impl HelmRecord {
@@ -79,13 +85,36 @@ impl HelmRecord {
     /// Whether an earlier HelmRelease of this name made it, and of this chart where that is known. Flux labels every
     /// object with the HelmRelease that installs it.
     pub fn is_earlier_self_of(&self, release: &Release, chart: Option<&str>) -> bool {
-        let has_label = |key: &str, value: &str| {
-            let values =
-                self.manifest.lines().filter_map(|line| line.trim_start().strip_prefix(key)?.strip_prefix(": "));
-            values.map(|given| given.trim_matches(['"', '\''])).any(|given| given == value)
-        };
-        has_label("helm.toolkit.fluxcd.io/name", &release.metadata.name)
-            && has_label("helm.toolkit.fluxcd.io/namespace", &release.metadata.namespace)
-            && chart.is_none_or(|chart| chart.rsplit('/').next() == Some(&self.chart.metadata.name))
+        self.labels("helm.toolkit.fluxcd.io/name").any(|name| name == release.metadata.name)
+            && self.labels("helm.toolkit.fluxcd.io/namespace").any(|name| name == release.metadata.namespace)
+            && chart.is_none_or(|chart| self.is_of(chart))
+    }
+
+    /// The namespace and name of the HelmRelease that made it, if one did.
+    pub fn origin(&self) -> Option<(&str, &str)> {
+        self.labels("helm.toolkit.fluxcd.io/namespace").next().zip(self.labels("helm.toolkit.fluxcd.io/name").next())
+    }
+
+    /// Why an upgrade to this chart could lose data, or would not be one.
+    pub fn obstacle_to_adoption(&self, chart: &Chart) -> Option<String> {
+        let ChartMetadata { name, version } = &self.chart.metadata;
+        Some(match self.info.status.as_str() {
+            _ if !self.is_of(&chart.name) => format!("it has the chart {name:?}, and the kind has {:?}", chart.name),
+            _ if parse(version) > parse(&chart.version) => {
+                format!("it has version {version:?}, which is later than the kind's {}", chart.version)
+            }
+            "deployed" => return None,
+            status => format!("its latest revision is {status:?}, not deployed; roll it back or upgrade it first"),
+        })
+    }
+
+    fn is_of(&self, chart: &str) -> bool {
+        chart.rsplit('/').next() == Some(&self.chart.metadata.name)
+    }
+
+    fn labels<'a>(&'a self, key: &'a str) -> impl Iterator<Item = &'a str> {
+        let values =
+            self.manifest.lines().filter_map(move |line| line.trim_start().strip_prefix(key)?.strip_prefix(": "));
+        values.map(|given| given.trim_matches(['"', '\'']))
     }
 }

@@ -37,6 +37,14 @@ pub struct Layout {
     pub(crate) notice: String,
     /// On the object, not on the release: the version that its tenant wants.
     pub pin: String,
+    /// An annotation on the object, and a label on the release.
+    pub(crate) protect: String,
+    pub(crate) protect_by_default: String,
+    /// On the object, not on the release: the Helm release that it took over.
+    pub adopt: String,
+    /// On the object, and on the release once its writer's right was checked.
+    pub(crate) keep_workloads: String,
+    pub(crate) owners_bound: String,
     /// On the object, not on the release: the tenant's pause.
     pub(crate) suspend_request: String,
     /// On the object, not on the release: the tenant's wish for a reconcile.
@@ -72,6 +80,11 @@ impl Layout {
             waiting: key("waiting"),
             notice: key("behind"),
             pin: key("chart-version"),
+            protect: key("protect"),
+            protect_by_default: key("protect-by-default"),
+            adopt: key("adopt"),
+            keep_workloads: key("keep-workloads"),
+            owners_bound: key("owners-bound"),
             suspend_request: key("suspend"),
             reconcile_request: key("reconcile-requested-at"),
         }

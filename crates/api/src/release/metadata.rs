@@ -55,7 +55,8 @@ impl Layout {
     /// As much of the object's metadata as expressions see.
     pub(crate) fn read_identity(&self, release: &Release, name: &str) -> ObjectMeta {
         let (name, namespace) = (Some(name.to_owned()), Some(release.metadata.namespace.clone()));
-        ObjectMeta { name, namespace, labels: Some(self.labels(release)), ..ObjectMeta::default() }
+        let annotations = release.spec.get("releaseName").map(|helm_name| [(self.adopt.clone(), helm_name)].into());
+        ObjectMeta { name, namespace, labels: Some(self.labels(release)), annotations, ..ObjectMeta::default() }
     }
 
     /// The metadata that the tenant sees. An annotation of ours that someone damaged reads as absent, so that the
@@ -66,6 +67,7 @@ impl Layout {
         let Overflow { labels, annotations } = self.overflow(meta);
         let pending = ours(&self.deletion_timestamp).and_then(|text| text.parse().ok()).map(Time);
         let deletion_timestamp = pending.or_else(|| meta.deletion_timestamp.clone());
+        let is_restored = ours(&self.owners_bound).is_some() && meta.generate_name.is_none();
         let non_empty = |entries: Entries| (!entries.is_empty()).then_some(entries);
         ObjectMeta {
             name: Some(name.to_owned()),
@@ -80,7 +82,9 @@ impl Layout {
             labels: non_empty(self.tenant_entries(&meta.labels, labels)),
             annotations: non_empty(self.tenant_entries(&meta.annotations, annotations)),
             finalizers: ours(&self.finalizers).and_then(|text| serde_json::from_str(text).ok()),
-            owner_references: ours(&self.owner_references).and_then(|text| serde_json::from_str(text).ok()),
+            owner_references: ours(&self.owner_references)
+                .filter(|_| !is_restored)
+                .and_then(|text| serde_json::from_str(text).ok()),
             managed_fields: ours(&self.managed_fields).and_then(|text| unpack(text)),
             self_link: None,
         }
@@ -93,8 +97,15 @@ impl Layout {
             annotations: self.replace_tenant_entries(&mut release.annotations, object.annotations.as_ref()),
         };
         let pending = object.deletion_timestamp.as_ref().filter(|at| Some(*at) != release.deletion_timestamp.as_ref());
+        // A backup tool strips ownerReferences, since the owners come back with other UIDs. It cannot see ours, but it
+        // strips generateName too.
+        let has_owners = listed(&object.owner_references).is_some();
+        if has_owners {
+            release.generate_name.get_or_insert_with(|| "owned-".to_owned());
+        }
         let annotations = &mut release.annotations;
         for (key, value) in [
+            (&self.owners_bound, has_owners.then(|| "true".to_owned())),
             (&self.generate_name, object.generate_name.clone()),
             (&self.finalizers, listed(&object.finalizers).map(to_json)),
             (&self.owner_references, listed(&object.owner_references).map(to_json)),
@@ -184,4 +195,8 @@ pub(super) fn set(entries: &mut Entries, key: &str, value: Option<String>) {
         Some(value) => entries.insert(key.to_owned(), value),
         None => entries.remove(key),
     };
+}
+
+pub(crate) fn annotation<'a>(meta: &'a ObjectMeta, key: &str) -> Option<&'a str> {
+    meta.annotations.as_ref()?.get(key).map(String::as_str)
 }

@@ -1,5 +1,6 @@
 //! The Flux HelmRelease that stores an application.
 
+mod custody;
 mod fields;
 mod helm;
 mod inventory;
@@ -20,6 +21,7 @@ pub use helm::{HelmRecord, MAX_RELEASE_NAME};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 pub use layout::Layout;
 pub use manifest::{HookPhase, Manifest};
+pub(crate) use metadata::annotation;
 pub(crate) use readable::unreadable;
 pub use ready::{HealthSummary, Phase};
 pub use redact::redact;
@@ -176,4 +178,7 @@ pub struct ReleaseStatus {
     /// The generation that Flux last acted on.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub observed_generation: Option<i64>,
+    /// Where Helm's records are. Until Flux has set it, Flux skips an uninstall.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub storage_namespace: Option<String>,
 }

@@ -4,7 +4,7 @@ use apps_machinery::field::FieldError;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ManagedFieldsEntry, ObjectMeta};
 use serde_json::Value;
 
-use super::metadata::set;
+use super::metadata::{annotation, set};
 use super::{FIELD_MANAGER, Layout, Release};
 
 const FLUX_RECONCILE_REQUEST: &str = "reconcile.fluxcd.io/requestedAt";
@@ -31,10 +31,13 @@ impl Layout {
         // Our mark outlives an operator's resume and second suspend. The host's record of the field's owner does not.
         let entries = release.metadata.managed_fields.as_ref().and_then(|raw| serde_json::from_str(raw.get()).ok());
         let entries: Vec<ManagedFieldsEntry> = entries.unwrap_or_default();
-        let set_by_another = entries.iter().any(|entry| {
-            entry.manager.as_deref() != Some(FIELD_MANAGER)
-                && entry.fields_v1.as_ref().is_some_and(|fields| fields.0.pointer("/f:spec/f:suspend").is_some())
-        });
+        // Whoever wrote the mark along with the field has restored the release.
+        let mark = format!("f:{}", self.suspended_by);
+        let set_by_another =
+            entries.iter().filter(|entry| entry.manager.as_deref() != Some(FIELD_MANAGER)).any(|entry| {
+                let fields = entry.fields_v1.as_ref().map_or(&Value::Null, |fields| &fields.0);
+                !fields["f:spec"]["f:suspend"].is_null() && fields["f:metadata"]["f:annotations"][&mark].is_null()
+            });
         match release.metadata.annotations.contains_key(&self.suspended_by) && !set_by_another {
             true => Suspension::Tenant,
             false => Suspension::Operator,
@@ -88,16 +91,16 @@ impl Layout {
         }
     }
 
-    /// Refuses a pause that is neither on nor off, which would otherwise do nothing in silence.
-    pub(crate) fn validate_requests(&self, new: &ObjectMeta, old: Option<&ObjectMeta>) -> Option<FieldError> {
-        let key = &self.suspend_request;
-        let value = annotation(new, key).filter(|value| Some(*value) != old.and_then(|old| annotation(old, key)))?;
-        (!matches!(value, "true" | "false")).then(|| {
-            FieldError::not_supported(format!("metadata.annotations[{key}]"), &value.into(), &["false", "true"])
-        })
+    /// Refuses a switch that is neither on nor off, which would otherwise do nothing in silence.
+    pub(crate) fn validate_requests(&self, new: &ObjectMeta, old: Option<&ObjectMeta>) -> Vec<FieldError> {
+        let fault = |key: &String| {
+            let value =
+                annotation(new, key).filter(|value| Some(*value) != old.and_then(|old| annotation(old, key)))?;
+            (!matches!(value, "true" | "false")).then(|| {
+                FieldError::not_supported(format!("metadata.annotations[{key}]"), &value.into(), &["false", "true"])
+            })
+        };
+        let switches = [&self.suspend_request, &self.protect, &self.keep_workloads];
+        switches.into_iter().filter_map(fault).chain(self.validate_adoption(new, old)).collect()
     }
-}
-
-fn annotation<'a>(meta: &'a ObjectMeta, key: &str) -> Option<&'a str> {
-    meta.annotations.as_ref()?.get(key).map(String::as_str)
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::policy::Policy;
 use super::progress::Progress;
 use super::state::WatchedUpgrade;
-use crate::definition::ChartRef;
+use crate::definition::{Chart, ChartRef};
 use crate::release::{Layout, Release};
 use crate::settings::{Declared, ReleaseSettings};
 use crate::versions::VersionId;
@@ -79,6 +79,11 @@ impl Layout {
     /// The version that a release runs.
     pub fn version(&self, release: &Release) -> VersionId {
         version(applied_settings(release, self).as_ref())
+    }
+
+    /// The chart that a release has, if the server keeps its sources.
+    pub fn chart(&self, release: &Release) -> Option<Chart> {
+        applied_settings(release, self)?.settings.chart
     }
 
     /// The version before an upgrade that never became ready.

@@ -153,12 +153,14 @@ impl RolloutState {
         let watch = upgrade.filter(|_| !is_deleted && health != Health::Untouched).and_then(|upgrade| {
             // After a later edit a failure may as well be the tenant's, unless the upgrade has yet to succeed.
             let is_edited = Some(upgrade.generation) != meta.generation;
-            let is_seen = |it: &Condition| it.observed_generation >= Some(upgrade.generation);
+            // A restored release counts its generations anew.
+            let generation = upgrade.generation.min(meta.generation.unwrap_or_default());
+            let is_seen = |it: &Condition| it.observed_generation >= Some(generation);
             let outcome = match release.condition("Ready") {
                 _ if upgrade.target.is_none() && (is_edited || release.is_suspended()) => return None,
                 _ if upgrade.became_ready && is_edited => Outcome::Ready,
                 Some(flux) if is_seen(flux) && health == Health::Ready => Outcome::Ready,
-                _ if has_failed(release, upgrade.generation) => Outcome::Failed,
+                _ if has_failed(release, generation) => Outcome::Failed,
                 Some(flux) if is_seen(flux) && flux.status == "True" && upgrade.target.is_none() => Outcome::Ready,
                 Some(flux) if is_seen(flux) && flux.status == "True" => Outcome::Starting,
                 _ => Outcome::Queued,

@@ -30,7 +30,7 @@ use self::environment::Variables;
 use self::template::{Overlay, Template};
 use crate::definition::{ApplicationDefinition, ReleaseSpec};
 use crate::kind::Kind;
-use crate::release::{Release, ReleaseMeta};
+use crate::release::{Release, ReleaseMeta, annotation};
 
 /// How a kind's values follow from an object. By default they are its `spec`.
 #[derive(Default)]
@@ -115,6 +115,9 @@ impl Kind {
 
     /// What the chart sees as `.Release.Name`.
     fn helm_name(&self, metadata: &ObjectMeta) -> String {
+        if let Some(adopted) = annotation(metadata, &self.layout.adopt) {
+            return adopted.to_owned();
+        }
         let name = self.release_name(metadata.name.as_deref().unwrap_or_default());
         let Some(target) = self.release.as_ref().ok().and_then(|settings| settings.spec.get("targetNamespace")) else {
             return name;

@@ -10,6 +10,7 @@ use std::ops::Deref;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
+use apps_machinery::Subresource;
 pub use id::VersionId;
 pub(crate) use id::parse;
 pub use moving::Stays;
@@ -127,6 +128,12 @@ impl Kind {
             Some(Arc::new(kind))
         };
         Some(AtVersion { newest: self, older: Some(kept.kind.get_or_init(compile).clone()?) })
+    }
+
+    /// The subresource of this name, if the newest version or a kept one has it.
+    pub fn subresource(&self, name: &str) -> Option<Subresource> {
+        let find = |kind: &Kind| kind.subresources().find(|known| known.describe().name == name);
+        find(self).or_else(|| self.versions.older().iter().find_map(|id| find(&*self.at(id)?)))
     }
 
     fn lost(&self) -> Arc<Kind> {

@@ -5,6 +5,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use serde_json::{Value, json};
 
 use super::{Method, Write, clear_system_fields, set};
+use crate::application::Application;
 use crate::release::Release;
 
 impl Write<'_> {
@@ -22,8 +23,8 @@ impl Write<'_> {
         Ok(object)
     }
 
-    /// Sets the system's fields, as validating admission sees them, and validates. Returns the release to store.
-    pub fn finish_create(&self, object: &mut Value) -> Result<Release, ApiError> {
+    /// Sets the system's fields, as validating admission sees them, and validates. Returns the object and its release.
+    pub fn finish_create(&self, object: &mut Value) -> Result<(Application, Release), ApiError> {
         let metadata = &mut object["metadata"];
         clear_system_fields(metadata);
         set(metadata, "resourceVersion", None);
@@ -39,6 +40,6 @@ impl Write<'_> {
         if self.edit.method == Method::Create && given.is_some_and(|text| !matches!(text, "" | "0")) {
             return Err(ApiError::new(500, "", "resourceVersion should not be set on objects to be created"));
         }
-        self.kind.create(&new)
+        self.kind.create(&new).map(|release| (new, release))
     }
 }

@@ -25,6 +25,12 @@ impl Write<'_> {
     pub fn finish_update(&self, object: &mut Value, old: &Value) -> Result<Application, ApiError> {
         self.check_preconditions(&object["metadata"], &old["metadata"])?;
         keep_system_fields(object, old);
+        let adopt = &self.kind.layout.adopt;
+        if let Some(name) =
+            old["metadata"]["annotations"].get(adopt).filter(|_| object["metadata"]["annotations"][adopt].is_null())
+        {
+            object["metadata"]["annotations"][adopt] = name.clone();
+        }
         managed::keep_times_if_unchanged(object, old);
         let new = self.validate(object, Some(old))?;
         if let Some(earlier) = self.earlier {

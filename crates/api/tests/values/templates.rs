@@ -186,3 +186,15 @@ fn a_large_spec_is_packed_and_one_that_does_not_fit_is_refused() {
         (0..40_000_u64).map(|it| format!("{:x}", it.pow(3).wrapping_mul(0x9e37_79b9_7f4a_7c15))).collect();
     assert_has(&create(&kind, &json!({"a": noise})).unwrap_err(), &["the limit for a kind with computed values"]);
 }
+
+#[test]
+fn an_annotation_allows_templates_where_the_crd_has_no_hints() {
+    let schema = json!({"type": "object", "properties": {"a": {"type": "string"}, "b": {"type": "string"}}});
+    let application = json!({"kind": "Shop", "plural": "shops", "openAPISchema": schema.to_string()});
+    let spec = json!({"application": application, "release": {"prefix": "shop-", "chartRef": {"kind": "OCIRepository", "name": "shop"}}});
+    let mut definition = apps_api::ApplicationDefinition::new("shop", serde_json::from_value(spec).unwrap());
+    definition.metadata.annotations = Some([("apps-apiserver/allow-templates".into(), " .a\n".into())].into());
+    let kind = apps_api::Kind::compile(&definition, &apps_api::Settings::default()).unwrap();
+    create(&kind, &json!({"a": "{{ ds.meta_data.hostname }}"})).unwrap();
+    assert_has(&create(&kind, &json!({"b": "{{ x }}"})).unwrap_err(), &["spec.b", "templated-values"]);
+}

@@ -71,7 +71,8 @@ impl Report {
         };
         let mut lines = vec![format!("applicationdefinition/{}: {state}", self.definition)];
         lines.extend(self.changes.iter().map(|change| format!("  {}", change_text(change))));
-        if self.changes.iter().any(|change| change.field.starts_with("spec.application.chartValues")) {
+        let changes = |field: &str| self.changes.iter().any(|change| change.field.starts_with(field));
+        if changes("spec.application.chartValues") && !changes("spec.release.chart") {
             let what =
                 "chartValues is a copy of the chart's defaults to validate with, and editing it installs nothing";
             lines.push(format!("{YELLOW}note:{YELLOW:#} {what}. To set a value for every object, use release.values"));

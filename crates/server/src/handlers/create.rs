@@ -9,7 +9,7 @@ use apps_machinery::options::DeleteOptions;
 use apps_machinery::text::quote;
 
 use super::call::Call;
-use super::{admit, references, version};
+use super::{admit, custody, references, version};
 use crate::Server;
 use crate::storage::{Effect, ObjectKey, WriteError, Written};
 
@@ -42,7 +42,8 @@ pub async fn attempt(call: &Call, edit: &Edit) -> Result<Written, WriteError> {
     let mut object = write.begin_create()?;
     admit::mutate(&chosen, edit, &mut object, None).await?;
     version::confirm(call, &chosen.kind, edit, &object, None).await?;
-    let release = write.finish_create(&mut object)?;
+    let (new, release) = write.finish_create(&mut object)?;
+    custody::authorize(call, None, &new.metadata).await?;
     references::check_new(
         call,
         kind.object_name(&release.metadata.name).unwrap_or_default(),
@@ -50,7 +51,11 @@ pub async fn attempt(call: &Call, edit: &Edit) -> Result<Written, WriteError> {
     )
     .await?;
     admit::validate(call, edit, &object, None).await?;
-    drop(object);
+    drop((object, new));
+    let claims = server.store.claims.of(&release).filter(|_| release.spec.get::<String>("releaseName").is_none());
+    call.context.warn(claims.map(|names| {
+        format!("it will use the data in the volume claims that an earlier one of this name left: {names}")
+    }));
 
     let store = async {
         if edit.options.dry_run {

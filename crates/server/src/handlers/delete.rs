@@ -85,7 +85,9 @@ async fn attempt(
     let release = release.ok_or_else(|| ApiError::not_found(&call.kind.resource, name))?;
     let old = call.kind.read(&release);
     call.kind.check_delete(&old.metadata, options)?;
-    if old.metadata.deletion_timestamp.is_none() {
+    call.kind.check_unprotected(&release, &old.metadata)?;
+    let is_live = old.metadata.deletion_timestamp.is_none();
+    if is_live {
         Box::pin(references::check_unused(&call, name)).await?;
     }
     admit::delete(&call, &serde_json::json!(old), options).await?;
@@ -95,5 +97,10 @@ async fn attempt(
     if new == old && State::of(&new.metadata, &release) != State::Finalized {
         return Ok(Written::new(Effect::Unchanged, old));
     }
-    call.server.store.update(&call.kind, release, &old, new, options.dry_run).await
+    let claims =
+        call.server.store.claims.of(&release).filter(|_| is_live && !call.kind.layout.keeps_workloads(&release));
+    let written = call.server.store.update(&call.kind, release, &old, new, options.dry_run).await?;
+    call.context
+        .warn(claims.map(|names| format!("{name} leaves these volume claims behind, with their data: {names}")));
+    Ok(written)
 }

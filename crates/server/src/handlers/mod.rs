@@ -5,6 +5,7 @@ mod call;
 mod chunks;
 mod create;
 mod credentials;
+mod custody;
 mod delete;
 mod get;
 mod list;
@@ -31,7 +32,7 @@ use crate::http::request::{Request, ResourceRequest};
 pub async fn handle(server: Arc<Server>, target: ResourceRequest, request: Request) -> Outcome {
     let Request { context, body, turn, .. } = request;
     let kind = server.definitions.find(&target.plural).await?;
-    let subresource = kind.subresources().find(|known| known.describe().name == target.subresource);
+    let subresource = Some(&target.subresource).filter(|name| !name.is_empty()).and_then(|name| kind.subresource(name));
     if subresource.is_none() && !target.subresource.is_empty() {
         return Err(ApiError::not_found(&kind.resource, &target.name));
     }

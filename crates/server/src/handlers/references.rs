@@ -67,7 +67,11 @@ fn right_to(call: &Call, reference: &Reference) -> Result<ResourceRequest, Strin
     };
     let catalog = call.server.definitions.catalog();
     let source = catalog.kind_named(kind).ok_or_else(|| format!("refers to the kind {kind}, which is not served"))?;
-    if source.problem().is_none() && !source.outputs.names().any(|output| output == reference.key) {
+    let cached = call.server.store.cached(source, ObjectKey { name, ..call.key() });
+    let running = cached.and_then(|entry| source.at(&entry.summary.rollout.version));
+    let has_output =
+        |kind: &Kind| kind.problem().is_some() || kind.outputs.names().any(|output| output == reference.key);
+    if !has_output(source) && !running.is_some_and(|running| has_output(&running)) {
         return Err(format!("refers to the output {}, which {kind} does not have", quote(&reference.key)));
     }
     let (resource, credentials) = (&source.resource, Subresource::Credentials.describe().name);

@@ -6,7 +6,7 @@ use apps_machinery::{ApiError, Subresource};
 use serde_json::json;
 
 use super::call::Call;
-use super::{admit, references, scale, version};
+use super::{admit, custody, references, scale, version};
 use crate::storage::{Effect, WriteError, Written};
 
 pub async fn attempt(call: &Call, edit: &Edit, release: Release) -> Result<Written, WriteError> {
@@ -27,6 +27,7 @@ pub async fn attempt(call: &Call, edit: &Edit, release: Release) -> Result<Writt
     };
     version::confirm(call, &chosen.kind, edit, &object, stored).await?;
     let new = write.finish_update(&mut object, &old)?;
+    custody::authorize(call, Some(&old_application.metadata), &new.metadata).await?;
     references::check_new(call, &call.target.name, call.kind.new_references(&release, &old_application, &new)?).await?;
     // Admission sees what the client wrote.
     match scaling.map(|scaling| [&object, &old].map(|object| json!(scaling.scale(object)))) {

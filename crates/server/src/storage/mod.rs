@@ -4,6 +4,7 @@
 mod barrier;
 mod barrier_budget;
 mod cache;
+mod claims;
 mod entry;
 mod feed;
 #[cfg(test)]
@@ -38,6 +39,7 @@ use crate::host::{Installation, Releases};
 pub struct Store {
     pub cache: cache::Cache,
     pub helm_releases: helm_releases::HelmReleases,
+    pub claims: claims::Claims,
     releases: Releases,
     barrier: Option<barrier::Barrier>,
     /// Makes the cache start over from a list.
@@ -64,6 +66,7 @@ impl Store {
         Self {
             cache: cache::Cache::new(layout.clone()),
             helm_releases: helm_releases::HelmReleases::start(client),
+            claims: claims::Claims::start(client),
             barrier: config.read_barrier.then(|| barrier::Barrier::new(installation.clone(), &layout, metrics)),
             releases: Releases { client: client.clone(), layout },
             relist: Notify::new(),

@@ -11,6 +11,8 @@ use k8s_openapi::api::core::v1::{Namespace, ServiceAccount};
 use super::{ObjectKey, Store, entry};
 use crate::host::{is_conflict, is_not_found, translate};
 
+const AWAIT_FLUX: Duration = Duration::from_secs(10);
+
 /// Why one attempt at a write failed.
 pub enum WriteError {
     /// The release is not as the attempt assumed. This is the error if it turns out not to have changed.
@@ -112,21 +114,29 @@ impl Store {
     ) -> Result<Written, WriteError> {
         let name = old.metadata.name.as_deref().unwrap_or_default();
         let failed = |error| write_error(error, kind, name);
-        let Step { needs_account, resume, delete_release } =
+        let Step { needs_account, suspend, is_unseen, delete_release } =
             kind.deletion_step(&release, &old.metadata, &new.metadata)?;
         if let Some(account) = needs_account
             && self.would_be_left_running(&release.metadata.namespace, &account).await.map_err(failed)?
         {
             return Err(kind.missing_account(name, &account).into());
         }
-        if resume {
-            kind.layout.resume(&mut release);
+        match suspend {
+            Some(true) => release.spec.set("suspend", &true.into()),
+            Some(false) => kind.layout.resume(&mut release),
+            None => {}
         }
+        let is_unseen = is_unseen && !dry_run && self.helm_releases.exists(&release);
+        let is_unseen = is_unseen && !self.is_terminating(&release.metadata.namespace).await.map_err(failed)?;
         if delete_release {
-            if resume && !dry_run {
-                // A delete that the host refuses must leave the pause in place.
+            if suspend.is_some() && !dry_run {
+                // A delete that the host refuses must leave the release as it was.
                 self.releases.delete(&release, true).await.map_err(failed)?;
                 release = self.releases.replace(release, false).await.map_err(failed)?;
+            }
+            if is_unseen {
+                self.wait_for_change(kind, &release).await;
+                return Err(WriteError::Stale(kind.unseen(name)));
             }
             match self.releases.delete(&release, dry_run).await.map_err(failed)? {
                 None => return Ok(Written::new(Effect::Removed, new)),
@@ -146,6 +156,16 @@ impl Store {
             // Flux has let go already.
             Err(error) if delete_release && is_not_found(&error) => Ok(Written::new(Effect::Removed, new)),
             outcome => Ok(Written { warning, ..self.stored(kind, Effect::Updated, &outcome.map_err(failed)?) }),
+        }
+    }
+
+    /// Gives Flux a little time to report on a release.
+    async fn wait_for_change(&self, kind: &Kind, release: &Release) {
+        let deadline = tokio::time::Instant::now() + AWAIT_FLUX;
+        while self.cached(kind, key_of(kind, release)).is_some_and(|entry| entry.revision <= release.revision())
+            && tokio::time::Instant::now() < deadline
+        {
+            tokio::time::sleep(Duration::from_millis(50)).await;
         }
     }
 

@@ -27,12 +27,12 @@ impl Pass<'_> {
         }
     }
 
-    /// Whether the server made the Secret for this release, or for an earlier one of its name.
+    /// Whether the server made the Secret for this release, or for an earlier one of its name. A restored one has no owner.
     pub(super) fn is_own(&self, secret: &Value) -> bool {
         let metadata = &secret["metadata"];
         let is_release = |owner: &Value| owner["kind"] == "HelmRelease" && owner["name"] == self.release.metadata.name;
         metadata["labels"][MANAGED_BY] == FIELD_MANAGER
-            && metadata["ownerReferences"].as_array().is_some_and(|owners| owners.iter().any(is_release))
+            && metadata["ownerReferences"].as_array().is_none_or(|owners| owners.iter().any(is_release))
     }
 
     /// Makes the Secret hold exactly `data`, unless it does. `stored` is the Secret as it was just read.
