@@ -7,6 +7,9 @@ use crate::support::{App, CLUSTER, REGISTRY, definition_of};
 
 const CONFIG_MAP: (&str, &str) = ("templates/a.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: data}}");
 
+/// The path to which a delete is sent.
+type Target<'a> = &'a dyn Fn(&App) -> String;
+
 fn define(cluster: &Cluster, kind: &str, chart: &Value, protect: bool) -> Kind {
     let mut definition = definition_of(kind, chart);
     definition["spec"]["application"]["protect"] = protect.into();
@@ -27,7 +30,7 @@ fn release_path(app: &App, kind: &Kind) -> String {
 #[test]
 fn each_delete_is_refused_and_works_once_the_protection_is_lifted() {
     let kind = define(&CLUSTER, "Precious", &REGISTRY.publish("precious", "1.0.0", &[CONFIG_MAP]), false);
-    let ways: [(&dyn Fn(&App) -> String, &str); 4] = [
+    let ways: [(Target, &str); 4] = [
         (&|app| app.path.clone(), "it is protected"),
         (&|app| kind.collection(&app.tenant.namespace), "it is protected"),
         (&|app| release_path(app, &kind), "stores a protected application"),

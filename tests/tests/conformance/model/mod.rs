@@ -14,7 +14,8 @@ use crate::fixture::FIXTURE;
 use crate::side::{Side, name, scenario};
 
 /// With the four tests below that makes 10,000 operations.
-const EPISODES: u64 = 25;
+/// For each quarter. Computed values change only how `spec` is stored, which fewer episodes cover.
+const EPISODES: u64 = if matches!(env!("CARGO_CRATE_NAME").as_bytes(), b"conformance") { 25 } else { 5 };
 const OPERATIONS: usize = 100;
 /// The object whose creation tells the watchers that the episode is over.
 const LAST: &str = "last";
