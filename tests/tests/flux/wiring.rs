@@ -190,12 +190,12 @@ fn a_rotated_password_reaches_the_binding_and_the_shop_unchanged() {
     );
 
     // What the chart must not get stops at the copy, and the last good one stays.
-    for (password, why) in [("hunter2 {{ lookup }}", "templated-values"), ("hunter2", "at least 8 chars")] {
+    for (password, why) in [("sw0rdfi {{ lookup }}", "templated-values"), ("sw0rdfi", "at least 8 chars")] {
         team.set_password("postgres-orders", password);
         team.told(&SHOP, "books", "Ready", why);
         assert_eq!(team.secret("shop-books", "DB_PASSWORD").as_deref(), Some(AWKWARD));
     }
-    team.assert_hidden("hunter2");
+    team.assert_hidden("sw0rdfi");
     team.set_password("postgres-orders", "good again");
     team.wait_secret("shop-books", "DB_PASSWORD", "good again");
     team.ready(&SHOP, "books");
