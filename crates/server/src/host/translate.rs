@@ -40,6 +40,8 @@ pub fn translate(error: HostError, kind: &Kind, name: &str) -> ApiError {
             unavailable("the host cluster does not serve Flux's HelmRelease v2")
         }
         429 if status.details.is_none() => ApiError::too_many_requests("the host cluster is busy", 1),
+        // The host words it otherwise for a release with a generateName, as one with owners has.
+        409 if status.reason.as_deref() == Some("AlreadyExists") => ApiError::already_exists(&kind.resource, name),
         413 => too_large(),
         500 if message.contains("request is too large") || message.contains("larger than max") => too_large(),
         _ => rename((**status).clone(), kind, name),
