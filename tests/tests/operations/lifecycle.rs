@@ -49,7 +49,8 @@ fn sigterm_drops_readiness_then_finishes_requests_and_ends_watches() {
     let written = replica.admin.merge_patch(&path, &json!({"spec": {"size": 2}})).ok();
     assert_eq!(watch.change().object, written);
 
-    // A frozen host keeps a write under way while the server drains.
+    // A frozen host keeps a write under way while the server drains. Another request must not be taken for it.
+    wait_until("the others to end", || site.metric("apiserver_current_inflight_requests") == 0.0);
     host.signal("STOP");
     std::thread::scope(|scope| {
         let write = scope.spawn(|| replica.admin.merge_patch(&path, &json!({"spec": {"size": 3}})));
