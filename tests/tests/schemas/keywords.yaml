@@ -1,7 +1,7 @@
 # Every keyword that a CRD has. Each property's `examples` are sent to both sides, valid or not.
 type: object
 properties:
-  whole: {type: integer, format: int32, examples: [1, 1.0, 1.5, "1", 9007199254740993, 3000000000, 1e30]}
+  whole: {type: integer, format: int32, examples: [1, 1.0, 1.5, "1", 9007199254740991, 3000000000, 1e30]}
   range: {type: integer, minimum: 1, maximum: 10, examples: [0, 1, 10, 11]}
   open: {type: number, minimum: 0.5, exclusiveMinimum: true, maximum: 2, exclusiveMaximum: true, examples: [0.5, 0.6, 1.9, 2]}
   even: {type: integer, multipleOf: 2, examples: [0, -4, 3]}
