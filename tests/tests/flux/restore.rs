@@ -74,22 +74,22 @@ fn team(versioned: &Kind) -> Team {
 fn applications_come_back_as_they_were_whether_releases_or_objects_come_first() {
     let at = |version| {
         let chart = REGISTRY.publish_folder("examples/charts/postgres", version);
-        CLUSTER.define(&variant("postgres", "Ledger", &json!({"release": {"chart": chart}})))
+        CLUSTER.define(&variant("postgres", "Almanac", &json!({"release": {"chart": chart}})))
     };
     let versioned = at("8.0.0");
     let teams = [team(&versioned), team(&versioned)];
     at("9.0.0");
     CLUSTER
         .admin
-        .wait_object(&CLUSTER.definition_path("ledger"), "both to be held", |it| it["status"]["rollout"]["held"] == 2);
+        .wait_object(&CLUSTER.definition_path("almanac"), "both to be held", |it| it["status"]["rollout"]["held"] == 2);
 
     let second = Cluster::options().flux().start();
     restore(&second, &back_up(&["configmaps", "-n", NAMESPACE, "-l", "apps.example.io/version-of"]));
-    assert_eq!(restore(&second, &back_up(&["appdef", "postgres", "shop", "ledger"])), [201; 3]);
+    assert_eq!(restore(&second, &back_up(&["appdef", "postgres", "shop", "almanac"])), [201; 3]);
     [&*POSTGRES, &*SHOP, &versioned]
         .into_iter()
         .for_each(|kind| wait_until(&kind.plural, || second.admin.get(&kind.collection("default")).code == 200));
-    let kinds = format!("ledgers,{},shops", POSTGRES.plural);
+    let kinds = format!("almanacs,{},shops", POSTGRES.plural);
     for (team, order) in teams.iter().zip([format!("helmreleases,{kinds}"), format!("{kinds},helmreleases")]) {
         let namespace = team.0.namespace.as_str();
         restore(&second, &back_up(&["namespace", namespace]));
