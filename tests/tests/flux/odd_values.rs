@@ -157,7 +157,9 @@ fn a_value_that_flux_cannot_read_is_refused_and_a_stored_one_is_not_ready() {
     assert!(refusal.contains("spec.text") && refusal.contains("U+0092"), "{refusal}");
 
     CLUSTER.admin.merge_patch(&release, &json!({"spec": {"values": odd}})).ok();
-    CLUSTER.admin.wait_condition(&release, "Ready", "True");
+    CLUSTER.admin.wait_object(&release, "the odd values to be released", |it| {
+        it["status"]["observedGeneration"] == it["metadata"]["generation"] && condition(it, "Ready")["status"] == "True"
+    });
     assert_eq!(printed(&app), json!({}), "Flux has dropped all the values");
     assert!(condition(&app.wait_ready("False"), "Ready")["message"].to_string().contains("spec.text"));
     app.patch(&json!({"metadata": {"labels": {"still": "editable"}}}));

@@ -38,6 +38,8 @@ use crate::application::Revision;
 pub const API_VERSION: &str = "helm.toolkit.fluxcd.io/v2";
 /// The name under which the host records the fields that we write.
 pub const FIELD_MANAGER: &str = "apps-apiserver";
+/// The reasons for which Flux's `Ready` is false when Helm has run.
+const HELM_FAILURES: [&str; 3] = ["InstallFailed", "UpgradeFailed", "TestFailed"];
 
 /// A HelmRelease. What we do not interpret stays as the host sent it, so that writing it back changes nothing.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -68,7 +70,9 @@ impl Release {
 
     /// Reads a release as the host sends it.
     pub fn parse(json: &[u8]) -> serde_json::Result<Self> {
-        serde_json::from_slice(json).map(Self::trimmed)
+        let mut release = serde_json::from_slice(json).map(Self::trimmed)?;
+        release.status.iter_mut().for_each(ReleaseStatus::correct_generations);
+        Ok(release)
     }
 
     /// Drops the release's own managedFields, unless they are needed to tell who suspended it. They are as large as
@@ -172,6 +176,8 @@ pub struct ReleaseStatus {
     /// The objects of the latest revision.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub inventory: Option<inventory::Inventory>,
+    #[serde(skip_serializing)]
+    last_attempted_generation: Option<i64>,
     /// The chart version last tried.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_attempted_revision: Option<String>,
@@ -181,4 +187,21 @@ pub struct ReleaseStatus {
     /// Where Helm's records are. Until Flux has set it, Flux skips an uninstall.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub storage_namespace: Option<String>,
+}
+
+impl ReleaseStatus {
+    /// Flux stamps a condition with the generation that the release has when the condition is written. After an edit
+    /// during an upgrade, that is not the one that Helm has worked on.
+    fn correct_generations(&mut self) {
+        let Some(attempted) = self.last_attempted_generation else { return };
+        for condition in &mut self.conditions {
+            let is_outcome = match condition.type_.as_str() {
+                "Ready" => condition.status == "True" || HELM_FAILURES.contains(&condition.reason.as_str()),
+                type_ => type_ == "Released",
+            };
+            if is_outcome {
+                condition.observed_generation = condition.observed_generation.map(|stamped| stamped.min(attempted));
+            }
+        }
+    }
 }

@@ -6,7 +6,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use serde::{Deserialize, Serialize};
 
 use super::metadata::set;
-use super::{Layout, Release, redact};
+use super::{HELM_FAILURES, Layout, Release, redact};
 
 /// How far Flux has got with a release, as far as that bears on its health.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,7 +76,7 @@ impl Release {
             _ if self.is_remote() || self.metadata.deletion_timestamp.is_some() => Phase::Other,
             ("True", _) if self.has_inventory() && self.has_recorded(ready) => Phase::Released,
             ("Unknown", _) if is_current => Phase::Working,
-            ("False", "InstallFailed" | "UpgradeFailed" | "TestFailed") if is_current => Phase::Failed,
+            ("False", reason) if is_current && HELM_FAILURES.contains(&reason) => Phase::Failed,
             _ => Phase::Other,
         }
     }
@@ -251,6 +251,8 @@ mod tests {
             (None, first, "Unknown Checking"),
             (Some(""), json!({"metadata": {"uid": "restored"}}), "Unknown Checking"),
             (Some(""), json!({"metadata": {"generation": 3}}), "Unknown Pending"),
+            (Some(""), json!({"status": {"lastAttemptedGeneration": 1}}), "Unknown Pending"),
+            (Some(""), json!({"status": {"lastAttemptedGeneration": 2}}), "True UpgradeSucceeded"),
             (Some(""), paused(3), "True UpgradeSucceeded"),
             (Some("ObjectMissing"), paused(3), "False ObjectMissing"),
             (Some(""), paused(4), "Unknown Suspended"),
