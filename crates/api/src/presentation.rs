@@ -2,7 +2,7 @@
 
 use apps_machinery::decode;
 use apps_machinery::field::FieldError;
-use apps_machinery::table::Columns;
+use apps_machinery::table::{Columns, Row};
 use k8s_openapi::api::autoscaling::v1::{Scale, ScaleSpec, ScaleStatus};
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceColumnDefinition;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
@@ -17,12 +17,12 @@ const READY: &str = r#".status.conditions[?(@.type=="Ready")]"#;
 const HEADLINE: &str = "headline";
 
 impl Kind {
-    /// What the columns select in an object.
-    pub fn select_columns(&self, mut object: Value) -> Vec<Value> {
+    /// An object's row.
+    pub fn row(&self, mut object: Value) -> Row {
         let conditions = Vec::deserialize(&object["status"]["conditions"]).unwrap_or_default();
         let is_deleted = object["metadata"]["deletionTimestamp"].is_string();
         object[HEADLINE] = apps_health::headline(&conditions, object["status"]["suspended"] == true, is_deleted).into();
-        self.columns.select(&object)
+        self.columns.row(&object)
     }
 }
 

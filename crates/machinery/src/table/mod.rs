@@ -73,15 +73,42 @@ impl Columns {
         &self.definitions
     }
 
-    /// What each column selects in an object, or null. Unlike the cells, it does not change with time.
-    pub fn select(&self, object: &Value) -> Vec<Value> {
-        self.paths.iter().map(|path| path.first(object).cloned().unwrap_or_default()).collect()
+    /// An object's cells. A value that has the wrong type gives null.
+    pub fn row(&self, object: &Value) -> Row {
+        let (mut json, mut dates) = (String::new(), Vec::new());
+        for (definition, path) in self.definitions.iter().zip(&self.paths) {
+            json.push(if json.is_empty() { '[' } else { ',' });
+            let value = path.first(object).unwrap_or(&Value::Null);
+            match value.as_str().filter(|_| definition.cell_type == CellType::Date).map(str::parse) {
+                Some(Ok(then)) => dates.push((json.len(), then)),
+                _ => json += &definition.cell_type.show(value).unwrap_or_default().to_string(),
+            }
+        }
+        json.push(']');
+        Row { json: json.as_str().into(), dates: dates.as_slice().into() }
     }
+}
 
-    /// The `cells` of a row, from what [`Self::select`] gave. A value that has the wrong type gives null.
-    pub fn cells(&self, selected: &[Value], now: Timestamp) -> Vec<Value> {
-        let cell = |(definition, value): (&ColumnDefinition, _)| definition.cell_type.show(value, now);
-        self.definitions.iter().zip(selected).map(|column| cell(column).unwrap_or_default()).collect()
+/// The `cells` of one object, encoded but for the ages, which change with time.
+#[derive(Debug)]
+pub struct Row {
+    json: Box<str>,
+    /// Each with its place in `json`.
+    dates: Box<[(usize, Timestamp)]>,
+}
+
+impl Row {
+    /// Appends them as JSON.
+    pub fn write(&self, out: &mut Vec<u8>, now: Timestamp) {
+        let mut written = 0;
+        for (place, then) in &self.dates {
+            let age = age(now.duration_since(*then).as_secs());
+            [&self.json[written..*place], "\"", &age, "\""]
+                .iter()
+                .for_each(|part| out.extend_from_slice(part.as_bytes()));
+            written = *place;
+        }
+        out.extend_from_slice(&self.json.as_bytes()[written..]);
     }
 }
 
@@ -111,7 +138,8 @@ fn compile(column: &CustomResourceColumnDefinition) -> Result<(ColumnDefinition,
 }
 
 impl CellType {
-    fn show(self, value: &Value, now: Timestamp) -> Option<Value> {
+    /// For anything but a valid date.
+    fn show(self, value: &Value) -> Option<Value> {
         match (self, value) {
             (_, Value::Null) => None,
             (Self::String, Value::String(_)) | (Self::Number, Value::Number(_)) | (Self::Boolean, Value::Bool(_)) => {
@@ -122,9 +150,7 @@ impl CellType {
                 number.as_i64().or(number.as_f64().map(|float| float as i64)).map(Value::from)
             }
             (Self::Date, Value::String(text)) if text.is_empty() => Some("<unknown>".into()),
-            (Self::Date, Value::String(text)) => Some(
-                text.parse().map_or_else(|_| "<invalid>".into(), |then| age(now.duration_since(then).as_secs()).into()),
-            ),
+            (Self::Date, Value::String(_)) => Some("<invalid>".into()),
             _ => None,
         }
     }

@@ -63,8 +63,12 @@ fn cells_have_their_columns_types() {
     let columns = columns
         .map(|(cell, path)| serde_json::from_value(json!({"name": "C", "type": cell, "jsonPath": path})).unwrap());
     let columns = Columns::compile(&columns).unwrap();
-    let cells = columns.cells(&columns.select(&object()), "2024-01-01T00:05:30Z".parse().unwrap());
-    assert_eq!(json!(cells), json!(["db", r#"{"k":"x","n":1}"#, 2, 2.5, null, "5m30s", "<invalid>"]));
+    let mut cells = Vec::new();
+    columns.row(&object()).write(&mut cells, "2024-01-01T00:05:30Z".parse().unwrap());
+    assert_eq!(
+        serde_json::from_slice::<serde_json::Value>(&cells).unwrap(),
+        json!(["db", r#"{"k":"x","n":1}"#, 2, 2.5, null, "5m30s", "<invalid>"])
+    );
 }
 
 proptest! {

@@ -193,7 +193,7 @@ impl Presenter {
             Form::Metadata | Form::MetadataList => partial(out),
             Form::Table => {
                 out.extend_from_slice(br#"{"cells":"#);
-                out.extend(to_json(&self.kind.columns.cells(view.columns(&self.kind), now)));
+                view.row(&self.kind).write(out, now);
                 out.extend_from_slice(br#","object":"#);
                 match self.include {
                     IncludeObject::None => out.extend_from_slice(b"null"),

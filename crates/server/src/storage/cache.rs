@@ -11,6 +11,7 @@ use apps_api::{Layout, Release};
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::{mpsc, watch};
 
+use super::compressed::Samples;
 use super::entry::{Body, Entry, Key, key, names};
 use super::kind_cache::{Change, KindCache, Objects};
 
@@ -25,6 +26,7 @@ pub struct Cache {
     /// Follows the state's, for those who wait.
     reached: watch::Sender<u64>,
     recent: Mutex<Recent>,
+    samples: Samples,
 }
 
 #[derive(Default)]
@@ -68,7 +70,8 @@ impl State {
 
     fn record(&mut self, kind: &str, key: &Key, revision: u64, after: Option<Arc<Entry>>) {
         let added = after.as_ref().map_or(0, |entry| entry.storage());
-        let removed = self.kind(kind).record(key, revision, after).map_or(0, |entry| entry.storage());
+        let before = self.kind(kind).record(key, revision, after).inspect(|entry| entry.retire());
+        let removed = before.map_or(0, |entry| entry.storage());
         self.account(kind, key, added, removed);
     }
 
@@ -84,7 +87,8 @@ impl State {
 
 impl Cache {
     pub fn new(layout: Layout) -> Self {
-        Self { layout, state: RwLock::default(), reached: watch::Sender::default(), recent: Mutex::default() }
+        let (state, reached, recent, samples) = Default::default();
+        Self { layout, state, reached, recent, samples }
     }
 
     pub fn is_loaded(&self) -> bool {
@@ -114,10 +118,10 @@ impl Cache {
         let key = key(&release.metadata.namespace, &release.metadata.name);
         let cached = self.layout.kind_of(release).and_then(|kind| self.get(kind, &key));
         let Some(entry) = cached.filter(|entry| entry.revision == release.revision()) else {
-            return Entry::new(release, &self.layout);
+            return Entry::new(release, &self.layout, &self.samples);
         };
         let body = entry.body().unwrap_or_else(|| {
-            let (_, body) = Entry::new(release, &self.layout);
+            let (_, body) = Entry::new(release, &self.layout, &self.samples);
             self.keep(&entry, &body);
             body
         });
@@ -137,7 +141,7 @@ impl Cache {
 
     /// The entry for the cache to hold of a release that the host lists or sends as an event.
     pub(super) fn admit(&self, release: &Release) -> Arc<Entry> {
-        let (entry, body) = Entry::new(release, &self.layout);
+        let (entry, body) = Entry::new(release, &self.layout, &self.samples);
         if entry.is_large() {
             self.keep(&entry, &body);
         }

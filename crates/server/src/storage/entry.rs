@@ -5,10 +5,11 @@ use std::sync::{Arc, OnceLock, Weak};
 
 use apps_api::{Application, Kind, Layout, Release};
 use apps_machinery::selector::Labels;
+use apps_machinery::table::Row;
 use bytes::Bytes;
 use parking_lot::Mutex;
-use serde_json::Value;
 
+use super::compressed::{Compressed, Samples};
 use super::summary::Summary;
 use crate::limits::weight;
 
@@ -55,8 +56,8 @@ enum Kept {
 
 /// The whole of a release.
 pub struct Body {
-    /// JSON takes a fraction of the memory of a parsed release.
-    release: Box<[u8]>,
+    /// As JSON. Reads are served from the view, so it is seldom needed.
+    release: Compressed,
     view: Mutex<Option<Arc<View>>>,
     departed: Mutex<Option<Arc<View>>>,
 }
@@ -79,7 +80,7 @@ pub struct View {
     pub json: Bytes,
     pub resource_version: Option<String>,
     metadata: OnceLock<Range<usize>>,
-    columns: OnceLock<Vec<Value>>,
+    row: OnceLock<Row>,
 }
 
 /// About how long a release's object is as JSON.
@@ -89,10 +90,10 @@ pub fn size(release: &Release, json: &[u8], layout: &Layout) -> usize {
 
 impl Entry {
     /// The entry of a large release has its body only while someone else holds that.
-    pub fn new(release: &Release, layout: &Layout) -> (Arc<Self>, Arc<Body>) {
+    pub fn new(release: &Release, layout: &Layout, samples: &Samples) -> (Arc<Self>, Arc<Body>) {
         let (json, labels) = (release.to_json(), layout.labels(release));
-        let body =
-            Arc::new(Body { release: json.as_slice().into(), view: Mutex::default(), departed: Mutex::default() });
+        let compressed = samples.compress(layout.kind_of(release).unwrap_or_default(), &json);
+        let body = Arc::new(Body { release: compressed, view: Mutex::default(), departed: Mutex::default() });
         let size = size(release, &json, layout);
         let entry = Self {
             key: key(&release.metadata.namespace, &release.metadata.name),
@@ -123,6 +124,11 @@ impl Entry {
             Kept::Always(body) => Some(body.clone()),
             Kept::WhileThereIsRoom(body) => body.lock().upgrade(),
         }
+    }
+
+    /// Drops its object once there is a later version. Few are behind far enough to ask for it again.
+    pub(super) fn retire(&self) {
+        self.body().inspect(|body| *body.view.lock() = None);
     }
 
     /// Gives it back a body that was read again.
@@ -165,7 +171,7 @@ impl Labels for Entry {
 
 impl Body {
     pub fn release(&self) -> Release {
-        Release::parse(&self.release).expect("a body holds what a release was encoded to")
+        Release::parse(&self.release.expand()).expect("a body holds what a release was encoded to")
     }
 
     pub fn view(&self, kind: &Kind) -> Arc<View> {
@@ -200,7 +206,7 @@ impl View {
             json: Bytes::copy_from_slice(&serde_json::to_vec(object).expect("an object has string keys")),
             resource_version: object.metadata.resource_version.clone(),
             metadata: OnceLock::new(),
-            columns: OnceLock::new(),
+            row: OnceLock::new(),
         })
     }
 
@@ -218,8 +224,8 @@ impl View {
         &self.json[range.clone()]
     }
 
-    /// What the kind's columns select in the object.
-    pub fn columns(&self, kind: &Kind) -> &[Value] {
-        self.columns.get_or_init(|| kind.select_columns(serde_json::from_slice(&self.json).unwrap_or_default()))
+    /// The object's row in a Table.
+    pub fn row(&self, kind: &Kind) -> &Row {
+        self.row.get_or_init(|| kind.row(serde_json::from_slice(&self.json).unwrap_or_default()))
     }
 }

@@ -5,6 +5,7 @@ mod barrier;
 mod barrier_budget;
 mod cache;
 mod claims;
+mod compressed;
 mod entry;
 mod feed;
 #[cfg(test)]
