@@ -50,7 +50,7 @@ podAnnotations: {}
 podLabels: {}
 
 tls:
-  # generated:   Helm makes a CA and a certificate once, and keeps them over upgrades.
+  # generated:   the server makes and renews a CA and a certificate. It works under Argo CD too.
   # certManager: cert-manager issues and renews them.
   # secret:      your own Secret, for <name>.<namespace>.svc.
   source: generated

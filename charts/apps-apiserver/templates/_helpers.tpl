@@ -23,12 +23,12 @@ app.kubernetes.io/managed-by: {{ .Release.Service }}
 {{ include "apps.name" . }}.{{ .Release.Namespace }}.svc
 {{- end -}}
 
-{{/* Each source has a Secret of its own, so that switching never needs Helm to adopt one. */}}
+{{/* Each source has a Secret of its own. The server chooses the name of the one that it generates. */}}
 {{- define "apps.tlsSecret" -}}
 {{- if eq .Values.tls.source "secret" -}}
 {{ required "tls.secretName is required when tls.source is secret" .Values.tls.secretName }}
 {{- else -}}
-{{ include "apps.name" . }}-{{ ternary "issued" "tls" (eq .Values.tls.source "certManager") }}
+{{ include "apps.name" . }}-{{ ternary "issued" "generated" (eq .Values.tls.source "certManager") }}
 {{- end -}}
 {{- end -}}
 

@@ -3,6 +3,12 @@
 {{- fail "choose the rights that Flux installs tenants' applications with: set either releases.serviceAccount=NAME (an account in each tenant's namespace) or releases.useFluxRights=true (usually cluster-admin), and not both" }}
 {{- end }}
 {{- end -}}
+{{- $volumes := .Values.extraVolumes }}
+{{- $mounts := .Values.extraVolumeMounts }}
+{{- if ne .Values.tls.source "generated" }}
+{{- $volumes = prepend $volumes (dict "name" "tls" "secret" (dict "secretName" (include "apps.tlsSecret" .))) }}
+{{- $mounts = prepend $mounts (dict "name" "tls" "mountPath" "/etc/apps-apiserver/tls" "readOnly" true) }}
+{{- end -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata: {{- include "apps.metadata" . | nindent 2 }}
@@ -36,8 +42,12 @@ spec:
           {{- end }}
           args:
             - --secure-port={{ .Values.port }}
+            {{- if eq .Values.tls.source "generated" }}
+            - --generate-certificate-for={{ include "apps.name" . }}
+            {{- else }}
             - --tls-cert-file=/etc/apps-apiserver/tls/tls.crt
             - --tls-private-key-file=/etc/apps-apiserver/tls/tls.key
+            {{- end }}
             - --namespace={{ .Release.Namespace }}
             - --group={{ .Values.group }}
             - --definitions-group={{ .Values.definitionsGroup }}
@@ -75,17 +85,12 @@ spec:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
             capabilities: {drop: [ALL]}
-          volumeMounts:
-            - {name: tls, mountPath: /etc/apps-apiserver/tls, readOnly: true}
-            {{- with .Values.extraVolumeMounts }}
-            {{- toYaml . | nindent 12 }}
-            {{- end }}
-      volumes:
-        - name: tls
-          secret: {secretName: {{ include "apps.tlsSecret" . | quote }}}
-        {{- with .Values.extraVolumes }}
-        {{- toYaml . | nindent 8 }}
-        {{- end }}
+          {{- with $mounts }}
+          volumeMounts: {{- toYaml . | nindent 12 }}
+          {{- end }}
+      {{- with $volumes }}
+      volumes: {{- toYaml . | nindent 8 }}
+      {{- end }}
       topologySpreadConstraints:
         {{- range list "kubernetes.io/hostname" "topology.kubernetes.io/zone" }}
         - topologyKey: {{ . }}

@@ -20,11 +20,11 @@ rules:
   - apiGroups: [{{ .Values.definitionsGroup | quote }}]
     resources: [applicationdefinitions/status, applicationdefinitions/finalizers]
     verbs: [get, update, patch]
-  # A change to the APIService makes kube-apiserver reload discovery and OpenAPI.
+  # A change to the APIService makes kube-apiserver reload discovery and OpenAPI. It also holds the generated CA.
   - apiGroups: [apiregistration.k8s.io]
     resources: [apiservices]
     resourceNames: [{{ include "apps.apiService" . | quote }}]
-    verbs: [get, patch]
+    verbs: [get, list, watch, patch]
   # Delegated authentication and authorization.
   - apiGroups: [authentication.k8s.io]
     resources: [tokenreviews]
@@ -68,7 +68,7 @@ rules:
       - mutatingadmissionpolicies
       - mutatingadmissionpolicybindings
     verbs: [list, watch]
-  # Each application's values Secret and binding Secret.
+  # Each application's values Secret and binding Secret, and the generated certificate.
   - apiGroups: [""]
     resources: [secrets]
     verbs: [create, update, delete]

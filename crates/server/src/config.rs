@@ -24,11 +24,19 @@ pub struct Config {
     #[arg(long, default_value_t = 443, value_name = "PORT")]
     pub secure_port: u16,
     /// The serving certificate and its chain, in PEM. A change needs no restart.
-    #[arg(long, value_name = "FILE")]
-    pub tls_cert_file: PathBuf,
+    #[arg(
+        long,
+        value_name = "FILE",
+        requires = "tls_private_key_file",
+        required_unless_present = "generate_certificate_for"
+    )]
+    pub tls_cert_file: Option<PathBuf>,
     /// The certificate's private key, in PEM.
-    #[arg(long, value_name = "FILE")]
-    pub tls_private_key_file: PathBuf,
+    #[arg(long, value_name = "FILE", requires = "tls_cert_file")]
+    pub tls_private_key_file: Option<PathBuf>,
+    /// In place of those, make a certificate for this Service of the server's namespace, and have the APIService trust it.
+    #[arg(long, value_name = "SERVICE", conflicts_with_all = ["tls_cert_file", "tls_private_key_file"])]
+    pub generate_certificate_for: Option<String>,
     /// The APIService that points at this server [default: v1alpha1.<group>]
     #[arg(long, value_name = "NAME")]
     pub apiservice_name: Option<String>,

@@ -2,6 +2,7 @@
 
 mod auth;
 mod catalog;
+mod certificate;
 mod config;
 mod controller;
 mod discovery;
@@ -34,6 +35,7 @@ struct Server {
     config: Config,
     client: kube::Client,
     installation: Arc<host::Installation>,
+    certificate: Arc<certificate::Certificate>,
     authenticator: auth::Authenticator,
     authorizer: Arc<auth::Authorizer>,
     admission: Admission,
@@ -53,6 +55,7 @@ impl Server {
     /// What has yet to be loaded. Until it all is, "not found" and "allowed" could both be wrong.
     fn loading(&self) -> Option<&'static str> {
         let parts = [
+            ("the serving certificate", self.certificate.is_loaded()),
             ("the cluster's client CAs", self.authenticator.is_loaded()),
             ("definitions", self.definitions.is_loaded()),
             ("releases", self.store.cache.is_loaded()),
@@ -89,7 +92,6 @@ fn return_memory() {
 /// Serves until SIGTERM or SIGINT, then drains. A second signal cuts the shutdown delay short.
 pub async fn run(mut config: Config) -> anyhow::Result<()> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let certificate = tls::Certificate::load(&config.tls_cert_file, &config.tls_private_key_file)?;
     let client = host::connect(config.kubeconfig.as_deref()).await?;
     let socket = listener::listen(config.bind_address, config.secure_port).await;
     let socket = socket.with_context(|| format!("cannot listen on port {}", config.secure_port))?;
@@ -99,8 +101,10 @@ pub async fn run(mut config: Config) -> anyhow::Result<()> {
     config.settings.server_namespace = namespace.clone();
     let apiservice = config.apiservice_name.clone().unwrap_or_else(|| format!("{}.{group}", apps_api::VERSION));
     let installation = Arc::new(host::Installation::new(client.clone(), namespace, apiservice));
+    let (certificate, keep_certificate) = certificate::Certificate::start(&config, &client, &installation)?;
     let (authorizer, mut metrics) = (Arc::new(auth::Authorizer::new(client.clone())), metrics::Metrics::new());
     let server = Arc::new(Server {
+        certificate: certificate.clone(),
         authenticator: auth::Authenticator::new(client.clone()),
         admission: Admission::start(&client, &group, authorizer.clone(), &mut metrics.registry),
         authorizer,
@@ -118,7 +122,7 @@ pub async fn run(mut config: Config) -> anyhow::Result<()> {
     });
 
     let mut tasks = JoinSet::new();
-    tasks.spawn(certificate.clone().keep_fresh());
+    tasks.spawn(keep_certificate);
     tasks.spawn(auth::follow_trust(server.clone()));
     // Compiling would hold up a worker's requests. On one thread, what it leaves also lies close together in memory.
     let (served, following) = (CancellationToken::new(), server.clone());
