@@ -1,14 +1,13 @@
-# Alpine's Rust links statically, so the image needs nothing but the binary.
-FROM rust:1.95-alpine AS build
-RUN apk add --no-cache musl-dev
+# The same image as `make image` gives without Docker.
+FROM rust:1.95-slim AS build
 WORKDIR /src
 COPY . .
 RUN --mount=type=cache,target=/usr/local/cargo/registry \
     --mount=type=cache,target=/src/target \
-    cargo build --locked --release -p apps-apiserver && cp target/release/apps-apiserver /
+    cargo build --locked --release -p apps-apiserver && hack/image-root.sh target/release/apps-apiserver /image
 
 FROM scratch
-COPY --from=build /apps-apiserver /apps-apiserver
+COPY --from=build /image /
 USER 65532:65532
 EXPOSE 8443
 ENTRYPOINT ["/apps-apiserver"]

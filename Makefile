@@ -13,7 +13,7 @@ export CARGO CORPUS REGISTRY_PORT
 CONTROL_PLANE := etcd kube-apiserver kube-controller-manager kubectl helm
 INSTALL := hack/install-tools.sh $(K8S_VERSION)
 
-.PHONY: help tools flux run test lint dist bench soak
+.PHONY: help tools flux run test lint image dist bench soak
 
 help: ## List the targets
 	@sed -n 's/^\([a-z]*\):.*## \(.*\)/\1\t\2/p' Makefile
@@ -39,7 +39,11 @@ lint: ## Run rustfmt's check, clippy and shellcheck
 	$(CARGO) clippy --locked --workspace --all-targets -- -D warnings
 	PATH="$$PATH:$$KUBEBUILDER_ASSETS:.tools/bin" shellcheck hack/*.sh .ci/run
 
-dist: ## Pack the programs and the chart into dist/
+image: ## Build the server's image as an OCI archive, without Docker
+	$(CARGO) build --locked --release --bin apps-apiserver
+	hack/image.sh "$${CARGO_TARGET_DIR:-target}/release/apps-apiserver" dist/image.tar
+
+dist: ## Pack the programs, the image and the chart into dist/
 	@$(INSTALL) helm
 	$(CARGO) build --locked --release
 	hack/dist.sh "$${CARGO_TARGET_DIR:-target}/release" dist
@@ -48,6 +52,6 @@ bench: flux ## Measure the server against a native CRD
 	@$(CARGO) build --locked --release --workspace --bin apps-apiserver --bin kubectl-app --bin kubectl-appdef --bin bench
 	@"$${CARGO_TARGET_DIR:-target}/release/bench" $(ARGS)
 
-soak: tools ## Run the fault suite with FAULTS faults
+soak: flux ## Run the two fault suites, one with Flux, with FAULTS faults each
 	$(CARGO) build --locked --workspace --all-targets
-	FAULTS=$(FAULTS) $(CARGO) test --locked --workspace --test faults -- --nocapture
+	FAULTS=$(FAULTS) $(CARGO) test --locked --workspace --test faults --test flux_faults -- --nocapture

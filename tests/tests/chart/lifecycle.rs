@@ -3,9 +3,7 @@
 use apps_tests::{NAME, NAMESPACE, wait_until};
 use serde_json::json;
 
-use crate::installation::{Installation, SHARED, delete_namespace, get, helm};
-
-const API_SERVICE: &str = "/apis/apiregistration.k8s.io/v1/apiservices/v1alpha1.apps.example.io";
+use crate::installation::{API_SERVICE, Installation, SHARED, delete_namespace, get, helm};
 
 #[test]
 fn the_deployments_arguments_and_account_serve_over_verified_tls() {
@@ -55,7 +53,7 @@ fn an_upgrade_keeps_the_certificate_and_an_uninstall_keeps_the_applications() {
     let Installation { cluster, server, .. } = &installation;
     let release = installation.create(&cluster.namespace(), "kept");
     let tls = || {
-        let secret = get(cluster, "v1", "Secret", &format!("{NAME}-tls"));
+        let secret = get(cluster, "v1", "Secret", &format!("{NAME}-generated"));
         (secret["data"].clone(), cluster.admin.get(API_SERVICE).ok()["spec"]["caBundle"].clone())
     };
     let before = tls();
@@ -69,6 +67,7 @@ fn an_upgrade_keeps_the_certificate_and_an_uninstall_keeps_the_applications() {
     let own = [
         apps_tests::Kind::releases().path(NAMESPACE, "read-barrier.apps.example.io"),
         format!("/apis/coordination.k8s.io/v1/namespaces/{NAMESPACE}/leases/apps.example.io"),
+        format!("/api/v1/namespaces/{NAMESPACE}/secrets/{NAME}-generated"),
     ];
     own.iter().for_each(|path| drop(cluster.admin.get(path).ok()));
 

@@ -78,7 +78,6 @@ fn kube_apiserver_accepts_the_chart_with_every_option_set() {
         "tls": {"source": "secret", "secretName": "mine", "caBundle": cluster.pki.serving_ca.pem()},
     }));
     assert_eq!(of_kind(&manifests, "NetworkPolicy")[0]["spec"]["policyTypes"], json!(["Ingress", "Egress"]));
-    assert!(of_kind(&manifests, "Secret").is_empty());
     assert_eq!(of_kind(&manifests, "ClusterRole").len(), 1, "the built-in roles are opt-in");
     for manifest in &manifests {
         let path = format!("{}?dryRun=All&force=true&fieldValidation=Strict", cluster.path_of(manifest));
@@ -109,7 +108,7 @@ fn cert_manager_issues_the_secret_that_the_pod_and_prometheus_use() {
 }
 
 #[test]
-fn dist_packs_the_programs_and_the_chart_of_the_same_version() {
+fn dist_packs_the_programs_the_chart_and_the_image_of_the_same_version() {
     let version = env!("CARGO_PKG_VERSION");
     assert_eq!(read_yaml("charts/apps-apiserver/Chart.yaml")["appVersion"], version);
 
@@ -123,4 +122,6 @@ fn dist_packs_the_programs_and_the_chart_of_the_same_version() {
     let listing = cluster.run("tar".as_ref(), &["-tzf"]).args(&[&files[0]]).ok();
     assert_eq!(listing, "apps-apiserver\nkubectl-app\nkubectl-appdef\nLICENSE\n");
     assert!(cluster.helm(&["show", "crds"]).args(&[&files[1]]).ok().contains("applicationdefinitions.example.io"));
+    let index = cluster.run("tar".as_ref(), &["-xOf"]).args(&[&files[2]]).args(&["index.json"]).json();
+    assert_eq!(index["manifests"][0]["annotations"]["org.opencontainers.image.ref.name"], version);
 }
