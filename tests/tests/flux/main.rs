@@ -15,4 +15,5 @@ mod restore;
 mod secrets;
 mod sources;
 mod support;
+mod upgrade;
 mod wiring;
