@@ -1,12 +1,25 @@
-//! The faults.
+//! The faults, for this suite and for the one with Flux.
 
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
 
 use apps_tests::{Cluster, Kind, NAME, NAMESPACE, wait_until};
 use fastrand::Rng;
 use serde_json::json;
 
-use crate::etcd::Etcd;
+/// A number from the environment.
+pub fn setting(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |text| text.parse().unwrap_or_else(|_| panic!("{name} is not a number")))
+}
+
+/// Stops the clients, also when a panic unwinds: their scope waits for them.
+pub struct Stop<'a>(pub &'a AtomicBool);
+
+impl Drop for Stop<'_> {
+    fn drop(&mut self) {
+        self.0.store(true, SeqCst);
+    }
+}
 
 #[derive(Clone, Copy, Debug)]
 pub enum Fault {
@@ -57,7 +70,7 @@ impl Fault {
     }
 
     /// Causes the fault, lets it last a moment, and undoes it.
-    pub fn inject(self, cluster: &Cluster, etcd: &mut Etcd, rng: &mut Rng) {
+    pub fn inject(self, cluster: &Cluster, mut compact: impl FnMut(), rng: &mut Rng) {
         let (replica, length) = (&cluster.replicas[rng.usize(..2)], Duration::from_millis(rng.u64(100..800)));
         let last = || std::thread::sleep(length);
         let crash = |processes: &[&apps_tests::Process]| {
@@ -104,12 +117,12 @@ impl Fault {
                 leader.start();
             }
             Self::SilenceLink => replica.link().silence(),
-            Self::Compact => etcd.compact(),
+            Self::Compact => compact(),
             Self::CutLink | Self::CompactWhileCut => {
                 replica.link().cut();
                 last();
                 if matches!(self, Self::CompactWhileCut) {
-                    etcd.compact();
+                    compact();
                 }
                 replica.link().heal();
             }

@@ -9,12 +9,13 @@ mod checker;
 mod checker_tests;
 mod etcd;
 mod fault;
+mod gateway;
 mod history;
 mod readers;
 mod workload;
 mod writers;
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::time::Instant;
 
 use apps_tests::{Cluster, definition, wait_for, wait_until};
@@ -22,26 +23,13 @@ use fastrand::Rng;
 use serde_json::json;
 
 use crate::etcd::Etcd;
-use crate::fault::Fault;
+use crate::fault::{Fault, Stop, setting};
 use crate::history::History;
 use crate::workload::{Route, Workload};
 
 const WRITERS: usize = 4;
 const READERS: usize = 2;
 const WATCHERS: usize = 4;
-
-fn setting(name: &str, default: u64) -> u64 {
-    std::env::var(name).map_or(default, |text| text.parse().unwrap_or_else(|_| panic!("{name} is not a number")))
-}
-
-/// Stops the clients, also when a panic unwinds: their scope waits for them.
-struct Stop<'a>(&'a AtomicBool);
-
-impl Drop for Stop<'_> {
-    fn drop(&mut self) {
-        self.0.store(true, SeqCst);
-    }
-}
 
 /// Waits until each of the routes has acknowledged more writes, and every watcher has got past them.
 fn wait_for_recovery(workload: &Workload, routes: &[Route], cursors: &[AtomicU64], rng: &mut Rng) {
@@ -81,7 +69,7 @@ fn nothing_is_lost_stale_or_skipped_under_faults() {
         wait_for_recovery(workload, &workload.routes, &cursors, &mut rng.fork());
         for (number, fault) in (1..=faults).zip(Fault::schedule(rng.fork())) {
             println!("{:5.0} s: fault {number}, {fault:?}", started.elapsed().as_secs_f64());
-            fault.inject(&cluster, &mut etcd, &mut rng);
+            fault.inject(&cluster, || etcd.compact(), &mut rng);
             workload.count(format!("faults: {fault:?}"), 1);
             // kube-apiserver takes its own time to find the APIService available again.
             let routes = &workload.routes[..if number < faults { 2 } else { 3 }];
