@@ -56,7 +56,7 @@ pub use command::{Output, Run};
 pub use crd_schema::crd_schema;
 pub use files::{built, find_program, program, read_yaml, repository, yaml_documents};
 pub use flux::{Flux, INSTALLER};
-pub use guide::follow_guide;
+pub use guide::follow_guides;
 pub use host::host_before;
 pub use kinds::{Kind, definition};
 pub use node::{Node, image};

@@ -1,9 +1,12 @@
-//! The operator's guides, followed to the letter.
+//! The guides, followed to the letter.
 
-use apps_tests::{Access, ChartRepository, corpus, follow_guide};
+use std::sync::LazyLock;
+
+use apps_tests::{Access, ChartRepository, corpus, follow_guides};
 use serde_json::{Value, json};
 
-use crate::support::CLUSTER;
+use crate::support::{CLUSTER, REGISTRY, WEBSITE};
+use crate::wiring::POSTGRES;
 
 /// As much of the real charts' templates as the guide relies on.
 const MYSQL: &str = r#"
@@ -54,16 +57,14 @@ fn schema_and_values(chart: &str) -> [String; 2] {
 }
 
 #[test]
-fn the_guide_takes_a_chart_from_its_import_through_an_upgrade() {
+fn the_guide_takes_a_chart_from_its_import_to_its_retirement() {
     let repository = ChartRepository::classic(&CLUSTER.sandbox, Access::Public);
     let [schema, values] = schema_and_values("alertmanager");
     let service =
         "{apiVersion: v1, kind: Service, metadata: {name: {{ .Release.Name }}}, spec: {ports: [{port: 9093}]}}";
     let files = [("templates/service.yaml", service), ("values.schema.json", &schema), ("values.yaml", &values)];
-    for version in ["1.41.0", "1.42.0"] {
-        repository.publish("alertmanager", version, &files);
-    }
-    follow_guide(&CLUSTER, "docs/operators.md", ("REPO", repository.url.as_ref()));
+    repository.publish("alertmanager", "1.42.0", &files);
+    follow_guides(&CLUSTER, &["operators.md"], &[("REPO", repository.url.as_ref())]);
 }
 
 #[test]
@@ -78,7 +79,7 @@ fn the_guide_wires_wordpress_to_mysql() {
             &[templates, [("values.schema.json", &schema), ("values.yaml", &values)]].concat(),
         );
     }
-    follow_guide(&CLUSTER, "docs/designing.md", ("CHARTS", registry.url.as_ref()));
+    follow_guides(&CLUSTER, &["company-values.md", "connecting.md"], &[("CHARTS", registry.url.as_ref())]);
 
     let secret = |name| CLUSTER.admin.get(&format!("/api/v1/namespaces/news/secrets/{name}")).ok()["data"].take();
     assert_eq!(secret("wordpress-daily-externaldb")["mariadb-password"], secret("mysql-posts")["mysql-password"]);
@@ -93,4 +94,37 @@ fn the_guide_wires_wordpress_to_mysql() {
             expected
         );
     }
+}
+
+fn follow_on_the_examples(file: &str) {
+    follow_guides(&CLUSTER, &[file], &[("CHARTS", REGISTRY.url.as_ref())]);
+}
+
+#[test]
+fn the_guide_finds_and_mends_what_is_down() {
+    LazyLock::force(&WEBSITE);
+    follow_on_the_examples("troubleshooting.md");
+}
+
+#[test]
+fn the_guide_ships_a_broken_version_and_a_good_one() {
+    follow_on_the_examples("shipping.md");
+}
+
+#[test]
+fn the_guide_brings_in_a_release_and_lets_it_go() {
+    LazyLock::force(&WEBSITE);
+    follow_on_the_examples("helm-releases.md");
+}
+
+#[test]
+fn the_guide_protects_a_database() {
+    LazyLock::force(&POSTGRES);
+    follow_on_the_examples("protection.md");
+}
+
+#[test]
+fn the_guide_backs_up_and_restores() {
+    LazyLock::force(&POSTGRES);
+    follow_on_the_examples("backup.md");
 }
