@@ -11,13 +11,14 @@ fn a_tiny_run_prints_every_table() {
         "a later step",
         "list -A",
         "start to ready",
-        "the host's create",
+        "| merge patch |",
         "apply, 200 KB",
         "added to each update",
         "credentials",
         "2 watchers",
         "diff over 10",
-        "with 12 objects followed",
+        "2 at once",
+        "0 writes but",
         "compiled for each edit | 1 |",
     ] {
         assert!(report.contains(row), "no row with {row:?} in {report}");

@@ -1,36 +1,105 @@
-//! What kube-apiserver takes for its part of our requests, which no server in our place could save.
+//! A tenant's single requests, against what kube-apiserver takes for its part of them, which no server in our place could
+//! save: the hop to us, the access review for a named object, and the request for the release.
 
-use apps_tests::Kind;
-use serde_json::json;
+use std::collections::BTreeMap;
+
+use apps_tests::{Client, Kind, NAME, NAMESPACE, Request};
+use serde_json::{Value, json};
 
 use crate::reads::TABLE;
-use crate::report::{figure, figures, median, seconds, time};
-use crate::rig::{Rig, succeed};
+use crate::report::{median, seconds, time};
+use crate::rig::{Rig, database, succeed};
+
+const VERBS: [&str; 5] = ["create", "get", "merge patch", "apply", "delete"];
+
+/// Seconds, by what was measured.
+#[derive(Default)]
+struct Samples(BTreeMap<(&'static str, &'static str), Vec<f64>>);
 
 pub fn run(rig: &Rig) {
-    let (admin, releases, count) = (rig.admin(), Kind::releases(), rig.scaled(60) * rig.rounds);
-    let measure = |case: &str, count: usize, request: &dyn Fn(usize)| {
-        figure(case, &time(median((0..count).map(|index| seconds(|| request(index))))));
-    };
-    let path = releases.path(&rig.namespace, "postgres-db-0");
-    figures("the floor");
-    measure("the hop: a get of ours at resourceVersion=0", count, &|_| {
-        succeed(&admin.get(&(rig.sides[1].path(&rig.namespace, "db-0") + "?resourceVersion=0")))
-    });
-    measure("the host's get of a release's version", count, &|_| {
-        admin.request("GET", &format!("{path}?includeObject=None")).header("Accept", TABLE).discard()
-    });
+    let (mut samples, server) =
+        (Samples::default(), rig.cluster.anonymous.with_token(&rig.cluster.token(NAMESPACE, NAME)));
+    (0..rig.rounds).for_each(|_| round(rig, &server, &mut samples));
 
-    let (release, namespace) = (admin.get(&path).ok(), rig.cluster.namespace());
-    let copy = |index: usize| {
-        let (mut copy, name) = (release.clone(), format!("postgres-copy-{index}"));
-        let metadata = json!({"name": name, "namespace": null, "resourceVersion": null, "managedFields": null});
-        json_patch::merge(&mut copy["metadata"], &metadata);
-        copy.to_string()
+    println!(
+        "\n| a tenant's requests, busy | native | ours | hop + review + release | ours ÷ that | the server's CPU |"
+    );
+    println!("|---|---:|---:|---:|---:|---:|");
+    for verb in VERBS {
+        let of = |what| samples.0.get(&(verb, what)).map_or(0.0, |all| median(all.iter().copied()));
+        let floor = ["hop", "review", "release"].map(of);
+        let parts = floor.map(|part| format!("{:.2}", 1e3 * part)).join(" + ");
+        let [native, ours, own] = ["native", "ours", "own"].map(|what| time(of(what)));
+        println!("| {verb} | {native} | {ours} | {parts} ms | {:.2} | {own} |", of("ours") / floor.iter().sum::<f64>());
+    }
+}
+
+/// The first half of a new namespace's objects go through us, and the second are written as releases.
+fn round(rig: &Rig, server: &Client, samples: &mut Samples) {
+    let (namespace, count) = (rig.cluster.namespace(), rig.scaled(30));
+    for verb in VERBS {
+        let mut measure = |what, request: &dyn Fn(usize) -> Request| {
+            let (requests, times) =
+                (Vec::from_iter((0..count).map(request)), samples.0.entry((verb, what)).or_default());
+            let send = |request: Request| seconds(|| succeed(&request.send()));
+            let [spent, ..] = rig.processor_seconds(|| times.extend(requests.into_iter().map(send)));
+            samples.0.entry((verb, "own")).or_default().extend((what == "ours").then_some(spent / count as f64));
+        };
+        for (what, kind) in ["native", "ours"].into_iter().zip(&rig.sides) {
+            measure(what, &|index| on_object(&rig.tenant, verb, kind, &namespace, index));
+        }
+        let cached =
+            format!("{}?resourceVersion=0", rig.sides[1].path(&rig.namespace, &format!("db-{}", rig.objects - 1)));
+        measure("hop", &|_| rig.tenant.request("GET", &cached));
+        if verb != "create" {
+            let attributes =
+                json!({"verb": "get", "namespace": namespace, "group": rig.cluster.group, "resource": "postgreses"});
+            let review = json!({"spec": {"user": "tenant", "resourceAttributes": attributes}});
+            measure("review", &|_| {
+                server.request("POST", "/apis/authorization.k8s.io/v1/subjectaccessreviews").json(&review)
+            });
+        }
+        measure("release", &|index| on_release(server, verb, &namespace, index, count + index));
+        if verb == "create" {
+            rig.install(&namespace, 2 * count);
+        }
+    }
+}
+
+fn size() -> Value {
+    format!("{}Gi", fastrand::u32(..)).into()
+}
+
+fn on_object(client: &Client, verb: &str, kind: &Kind, namespace: &str, index: usize) -> Request {
+    let name = format!("db-{index}");
+    let (path, mut object) = (kind.path(namespace, &name), kind.object(&name, database(index)));
+    object["spec"]["size"] = size();
+    let patch = |query: &str, media_type, body: Value| {
+        client.request("PATCH", &(path.clone() + query)).body(media_type, body.to_string())
     };
-    let (copies, collection) = (Vec::from_iter((0..count).map(copy)), releases.collection(&namespace));
-    measure("the host's create of a release", count, &|index| {
-        succeed(&admin.request("POST", &collection).body("application/json", &*copies[index]).send())
-    });
-    succeed(&admin.delete(&collection));
+    match verb {
+        "create" => client.request("POST", &kind.collection(namespace)).json(&object),
+        "get" => client.request("GET", &path),
+        "merge patch" => patch("", "application/merge-patch+json", json!({"spec": {"size": size()}})),
+        "apply" => patch("?fieldManager=bench&force=true", "application/apply-patch+yaml", object),
+        _ => client.request("DELETE", &path),
+    }
+}
+
+/// What the server would ask for the object `index`. A new release is a copy of that of the object `like`.
+fn on_release(server: &Client, verb: &str, namespace: &str, like: usize, index: usize) -> Request {
+    let path = |index| Kind::releases().path(namespace, &format!("postgres-db-{index}"));
+    let write = |method, path: String, from: String, metadata: Value| {
+        let mut release = server.get(&from).ok();
+        json_patch::merge(&mut release, &json!({"metadata": {"managedFields": null}, "status": null}));
+        json_patch::merge(&mut release, &json!({"metadata": metadata, "spec": {"values": {"size": size()}}}));
+        server.request(method, &format!("{path}?fieldManager={NAME}&fieldValidation=Ignore")).json(&release)
+    };
+    let renamed = json!({"name": format!("postgres-db-{index}"), "resourceVersion": null});
+    match verb {
+        "create" => write("POST", Kind::releases().collection(namespace), path(like), renamed),
+        "get" => server.request("GET", &(path(index) + "?includeObject=None")).header("Accept", TABLE),
+        "delete" => server.request("DELETE", &path(index)),
+        _ => write("PUT", path(index), path(index), json!({})),
+    }
 }

@@ -1,9 +1,10 @@
-//! Memory, start-up, and a change to one definition among many.
+//! Memory, rest, start-up, and a change to one definition among many.
 
-use apps_tests::{Kind, definition};
+use apps_tests::{Kind, Request, definition, wait_until};
 use serde_json::json;
 
-use crate::report::{figure, figures, mebibytes, median, resident_at_rest, seconds, time};
+use crate::reads::TABLE;
+use crate::report::{figure, figures, mebibytes, median, memory, resident_at_rest, seconds, time};
 use crate::rig::{Rig, own_schema};
 
 /// Asks without a pause, which would be most of what is measured.
@@ -17,14 +18,23 @@ fn spin_until(mut condition: impl FnMut() -> bool) {
 
 pub fn run(rig: &Rig) {
     let replica = &rig.cluster.replicas[0];
-    let read_all = || rig.admin().request("GET", &rig.sides[1].all()).discard();
+    let read_all = || {
+        let list = || rig.tenant.request("GET", &rig.sides[1].all());
+        [list(), list().header("Accept", TABLE)].into_iter().for_each(Request::discard);
+    };
     figures("footprint");
     figure("resident memory with no objects", &mebibytes(rig.resident_when_empty));
     read_all();
     figure(
-        &format!("resident memory with {} objects, all read", rig.objects),
+        &format!("with {} applications and their health, all read", rig.objects),
         &mebibytes(resident_at_rest(replica.pid())),
     );
+
+    // Long enough for each watch to be renewed.
+    let (length, before) = (rig.scaled(30), writes_but_leases(rig));
+    let [spent, ..] = rig.processor_seconds(|| std::thread::sleep(std::time::Duration::from_secs(length as u64)));
+    let writes = writes_but_leases(rig) - before;
+    figure("at rest", &format!("{:.2}% of a core, {writes} writes but the Lease's", 100.0 * spent / length as f64));
 
     let restart = || {
         replica.stop();
@@ -37,7 +47,22 @@ pub fn run(rig: &Rig) {
     figure("one list of all releases from the host", &time(median((0..rig.runs).map(|_| list()))));
     figure("start to ready", &time(median((0..rig.runs).map(|_| restart()))));
     rig.cluster.wait_available();
-    figure("the first list after a start", &time(seconds(read_all)));
+    figure("the first list after a start", &time(seconds(|| rig.tenant.request("GET", &rig.sides[1].all()).discard())));
+    read_all();
+    // The first lists of the workloads are done when it has come to rest.
+    let mut resident = 0.0;
+    wait_until("it rests", || rig.processor_seconds(|| resident = resident_at_rest(replica.pid()))[0] < 0.1);
+    let peak = memory(replica.pid(), "VmHWM:");
+    figure("after that start, all read; the peak", &format!("{}; {}", mebibytes(resident), mebibytes(peak)));
+}
+
+/// By anyone, as kube-apiserver counts them. A review stores nothing.
+fn writes_but_leases(rig: &Rig) -> f64 {
+    let metrics = rig.admin().get("/metrics").text();
+    let is_write =
+        |line: &&str| !["GET\"", "LIST\"", "WATCH\"", "\"leases\"", "reviews\""].iter().any(|it| line.contains(it));
+    let counts = metrics.lines().filter(|line| line.starts_with("apiserver_request_total")).filter(is_write);
+    counts.filter_map(|line| line.rsplit(' ').next()?.parse::<f64>().ok()).sum()
 }
 
 pub fn definitions(rig: &Rig) {

@@ -1,9 +1,9 @@
 //! Applications that really install: how soon they are ready, and how soon a tenant sees into them.
 
-use apps_tests::{Access, ChartRepository, Cluster, INSTALLER, Kind, condition, definition};
+use apps_tests::{Access, ChartRepository, Cluster, INSTALLER, Kind, Process, condition, definition};
 use serde_json::{Value, json};
 
-use crate::report::{figure, figures, median, seconds, time};
+use crate::report::{figure, figures, median, processor_seconds, seconds, shares, time};
 use crate::rig::Size;
 
 const TEMPLATE: &str = r"
@@ -65,12 +65,15 @@ pub fn run(size: &Size) {
         count,
         &json!({"interval": "5m", "chartRef": source, "serviceAccountName": INSTALLER}),
     );
-    let (_, ours) = install(&kind, count, &json!({}));
+    let (flux, mut ours) = (&cluster.flux().helm_controller, 0.0);
+    let pids = [&*cluster.replicas[0], &cluster.apiserver, flux, &cluster.etcd].map(Process::pid);
+    let spent = processor_seconds(pids, || ours = install(&kind, count, &json!({})).1);
     figure(&format!("{count} plain HelmReleases, until all are Ready"), &format!("{plain:.1} s"));
     figure(
         &format!("{count} applications, until all are Ready"),
         &format!("{ours:.1} s, {:.1}× as soon", plain / ours),
     );
+    figure("CPU: server, kube-apiserver, helm-controller", &shares(spent));
 }
 
 fn install(cluster: &Cluster, kind: &Kind, namespace: &str, count: usize, spec: &Value) {

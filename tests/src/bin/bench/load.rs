@@ -1,4 +1,4 @@
-//! What makes a cluster busy: Flux's status on each release, and writes that never end.
+//! What makes a cluster busy: Flux's status on each release, their workloads, and writes that never end.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
@@ -8,19 +8,50 @@ use serde_json::{Value, json};
 
 use crate::rig::{Rig, in_parallel, succeed};
 
+pub const WORKLOADS: [(&str, &str, &str); 3] =
+    [("apps", "Deployment", "deployments"), ("", "Service", "services"), ("", "ConfigMap", "configmaps")];
+/// How many releases are installed before the server has to catch up.
+const BATCH: usize = 1000;
+
 impl Rig {
-    /// Gives each release the status that Flux would, and each native object the status that ours then shows.
-    pub fn install_all(&self) {
-        let report = |path: String, status: &Value| succeed(&self.write_status(&path, status));
-        in_parallel(8, self.objects, |index| {
-            report(self.release(index), &installed(&self.namespace, &format!("postgres-db-{index}")))
-        });
-        let shown = self.admin().wait_condition(&self.sides[1].path(&self.namespace, "db-0"), "Ready", "True");
-        in_parallel(8, self.objects, |index| report(self.twin(index), &shown["status"]));
+    /// Writes what Flux would for `db-0` and on, which would take it too long, and waits until they are `Ready`.
+    pub fn install(&self, namespace: &str, count: usize) {
+        let objects = |index| self.sides[1].path(namespace, &format!("db-{index}"));
+        for start in (0..count).step_by(BATCH) {
+            let length = BATCH.min(count - start);
+            in_parallel(8, length, |offset| {
+                let name = format!("postgres-db-{}", start + offset);
+                WORKLOADS.iter().for_each(|kind| self.create_workload(namespace, &name, *kind));
+                succeed(&self.write_status(&Kind::releases().path(namespace, &name), &installed(namespace, &name)));
+            });
+            (start..start + length)
+                .for_each(|index| drop(self.admin().wait_condition(&objects(index), "Ready", "True")));
+        }
+    }
+
+    /// One that is healthy with no controller.
+    pub fn create_workload(&self, namespace: &str, name: &str, (group, kind, plural): (&str, &str, &str)) {
+        let labels = json!({"helm.toolkit.fluxcd.io/name": name, "helm.toolkit.fluxcd.io/namespace": namespace});
+        let template =
+            json!({"metadata": {"labels": labels}, "spec": {"containers": [{"name": "main", "image": "db"}]}});
+        let spec = match kind {
+            "Deployment" => json!({"paused": true, "selector": {"matchLabels": labels}, "template": template}),
+            "Service" => json!({"clusterIP": "None"}),
+            _ => Value::Null,
+        };
+        let api = if group.is_empty() { "api/v1".to_owned() } else { format!("apis/{group}/v1") };
+        let object = json!({"metadata": {"name": name, "labels": labels}, "spec": spec});
+        succeed(&self.admin().post(&format!("/{api}/namespaces/{namespace}/{plural}"), &object));
+    }
+
+    /// Gives each native object the status that ours shows.
+    pub fn copy_status_to_twins(&self) {
+        let shown = self.admin().get(&self.sides[1].path(&self.namespace, "db-0")).ok();
+        in_parallel(8, self.objects, |index| succeed(&self.write_status(&self.twin(index), &shown["status"])));
     }
 
     /// Runs `work` beside 50 writes a second to a ConfigMap, and 5 to the status of random objects on each side.
-    pub fn while_busy(&self, work: impl FnOnce()) {
+    pub fn while_busy(&self, work: fn(&Self)) {
         let noise = || {
             let path = format!("/api/v1/namespaces/{}/configmaps/noise", self.namespace);
             let data = json!({"tick": fastrand::u64(..).to_string()});
@@ -30,13 +61,15 @@ impl Rig {
         let reconcile = || {
             let (index, status) =
                 (fastrand::usize(..self.objects), json!({"lastHandledReconcileAt": jiff::Timestamp::now()}));
-            [self.release(index), self.twin(index)].iter().for_each(|path| succeed(&self.write_status(path, &status)));
+            // An earlier part may have deleted a few.
+            let codes = [self.release(index), self.twin(index)].map(|path| self.write_status(&path, &status).code);
+            assert!(codes.iter().all(|code| [200, 404].contains(code)), "{codes:?}");
         };
         let done = AtomicBool::new(false);
         std::thread::scope(|scope| {
             scope.spawn(|| repeat(50, &done, noise));
             scope.spawn(|| repeat(5, &done, reconcile));
-            let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
+            let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| work(self)));
             done.store(true, Ordering::Relaxed);
             outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         });
@@ -63,8 +96,8 @@ fn repeat(per_second: u32, done: &AtomicBool, write: impl Fn()) {
     }
 }
 
-/// After an install and one upgrade. It has no inventory, or the leader would keep looking for workloads that are not there.
-pub fn installed(namespace: &str, name: &str) -> Value {
+/// After an install and one upgrade.
+fn installed(namespace: &str, name: &str) -> Value {
     let (time, digest) = ("2020-01-01T00:00:00Z", format!("sha256:{:064x}", fastrand::u128(..)));
     let message = format!("Helm upgrade succeeded for release {namespace}/{name}.v2 with chart postgres@1.0.0");
     let condition = |kind| {
@@ -80,7 +113,9 @@ pub fn installed(namespace: &str, name: &str) -> Value {
             "digest": digest, "configDigest": digest, "firstDeployed": time, "lastDeployed": time,
         })
     };
+    let entry = |(group, kind, _)| json!({"id": format!("{namespace}_{name}_{group}_{kind}"), "v": "v1"});
     json!({
+        "inventory": {"entries": WORKLOADS.map(entry)},
         "conditions": (["Ready", "Released"].map(condition)),
         "history": ([(2, "deployed"), (1, "superseded")].map(revision)),
         "observedGeneration": 1,

@@ -1,6 +1,7 @@
 //! Measures the server against a native CRD with the same schema, on one control plane, and prints Markdown.
 
 mod floor;
+mod following;
 mod footprint;
 mod health;
 mod load;
@@ -10,7 +11,6 @@ mod rig;
 mod rollout;
 mod shapes;
 mod tool;
-mod tracking;
 mod values;
 mod watches;
 mod writes;
@@ -33,7 +33,7 @@ struct Args {
     /// The parts to leave out. Only `health` needs Flux.
     #[arg(long, value_delimiter = ',')]
     skip: Vec<Part>,
-    /// Keeps the main cluster up after its parts, until a line is entered, for a profiler.
+    /// Keeps the main cluster up after its parts, and runs those that are then entered, for a profiler.
     #[arg(long)]
     hold: bool,
 }
@@ -43,52 +43,52 @@ enum Part {
     Lists,
     Gets,
     Footprint,
+    Following,
+    Floor,
     Writes,
     Values,
-    Floor,
     Watches,
     Tool,
     Rollout,
     Shapes,
     Definitions,
     Health,
-    Tracking,
 }
 
 type Parts<On> = [(Part, fn(&On))];
 
 const ON_THE_RIG: &Parts<Rig> = &[
-    (Part::Lists, |rig| rig.while_busy(|| reads::lists(rig))),
-    (Part::Gets, |rig| rig.while_busy(|| reads::gets(rig))),
+    (Part::Lists, |rig| rig.while_busy(reads::lists)),
+    (Part::Gets, |rig| rig.while_busy(reads::gets)),
     (Part::Footprint, footprint::run),
-    (Part::Writes, |rig| rig.while_busy(|| writes::run(rig))),
-    (Part::Values, values::run),
-    (Part::Floor, floor::run),
-    (Part::Watches, watches::run),
-    (Part::Tool, tool::run),
+    (Part::Following, |rig| rig.while_busy(following::run)),
+    (Part::Floor, |rig| rig.while_busy(floor::run)),
+    (Part::Writes, |rig| rig.while_busy(writes::run)),
+    (Part::Values, |rig| rig.while_busy(values::run)),
+    (Part::Watches, |rig| rig.while_busy(watches::run)),
+    (Part::Tool, |rig| rig.while_busy(tool::run)),
     (Part::Rollout, rollout::run),
-    (Part::Shapes, shapes::run),
+    (Part::Shapes, |rig| rig.while_busy(shapes::run)),
     (Part::Definitions, footprint::definitions),
 ];
 
-/// Each starts a cluster, once the rig's has stopped.
-const ON_THEIR_OWN: &Parts<Size> = &[(Part::Health, health::run), (Part::Tracking, tracking::run)];
+/// It starts a cluster, once the rig's has stopped.
+const ON_ITS_OWN: &Parts<Size> = &[(Part::Health, health::run)];
 
 impl Args {
     fn wants(&self, part: Part) -> bool {
         (self.only.is_empty() || self.only.contains(&part)) && !self.skip.contains(&part)
     }
+}
 
-    /// Returns the parts that failed. One that does costs only its own rows.
-    fn run<On>(&self, parts: &Parts<On>, on: &On) -> Vec<Part> {
-        let mut failed = Vec::new();
-        for (part, run) in parts.iter().filter(|(part, _)| self.wants(*part)) {
-            let took =
-                report::seconds(|| failed.extend(catch_unwind(AssertUnwindSafe(|| run(on))).err().map(|_| *part)));
-            eprintln!("{part:?} took {took:.0} s");
-        }
-        failed
+/// Returns the parts that failed. One that does costs only its own rows.
+fn run<On>(parts: &Parts<On>, on: &On, is_wanted: impl Fn(Part) -> bool) -> Vec<Part> {
+    let mut failed = Vec::new();
+    for (part, run) in parts.iter().filter(|(part, _)| is_wanted(*part)) {
+        let took = report::seconds(|| failed.extend(catch_unwind(AssertUnwindSafe(|| run(on))).err().map(|_| *part)));
+        eprintln!("{part:?} took {took:.0} s");
     }
+    failed
 }
 
 fn main() -> ExitCode {
@@ -97,17 +97,18 @@ fn main() -> ExitCode {
         let started = std::time::Instant::now();
         let rig = Rig::start(args.size);
         eprintln!("The setup took {} s", started.elapsed().as_secs());
-        failed = args.run(ON_THE_RIG, &rig);
+        failed = run(ON_THE_RIG, &rig, |part| args.wants(part));
         if args.hold {
+            let (kubeconfig, pid) = (&rig.cluster.kubeconfig, rig.cluster.replicas[0].pid());
             eprintln!(
-                "KUBECONFIG={} and the server's pid is {}",
-                rig.cluster.kubeconfig,
-                rig.cluster.replicas[0].pid()
+                "KUBECONFIG={kubeconfig} and the server's pid is {pid}. Enter a part to run it, or nothing to stop"
             );
-            std::io::stdin().lines().next();
+            for part in std::io::stdin().lines().map_while(|line| Part::from_str(&line.ok()?, true).ok()) {
+                failed.extend(run(ON_THE_RIG, &rig, |it| it == part));
+            }
         }
     }
-    failed.extend(args.run(ON_THEIR_OWN, &args.size));
+    failed.extend(run(ON_ITS_OWN, &args.size, |part| args.wants(part)));
     if failed.is_empty() {
         return ExitCode::SUCCESS;
     }

@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::time::Duration;
 
-use apps_tests::{Client, Kind};
+use apps_tests::Kind;
 
 use crate::report::{comparison, seconds};
 use crate::rig::{Rig, Sides, database, in_parallel, succeed};
@@ -13,7 +13,7 @@ pub const TABLE: &str = "application/json;as=Table;v=v1;g=meta.k8s.io";
 pub fn lists(rig: &Rig) {
     comparison(&format!("lists of {} objects, busy", rig.objects));
     let all = |kind: &Kind, query: &str| format!("{}?{query}", kind.collection(&rig.namespace));
-    let case = |case: &str, query: &str| list(rig, case, &rig.sides, rig.admin(), |kind| all(kind, query));
+    let case = |case: &str, query: &str| list(rig, case, &rig.sides, |kind| all(kind, query));
     case("all, consistent", "");
     rig.compare_runs("Table in pages of 500, consistent", &rig.sides, |kind| {
         seconds(|| pages(rig, &all(kind, "limit=500")))
@@ -22,17 +22,17 @@ pub fn lists(rig: &Rig) {
         seconds(|| drop(rig.cluster.kubectl(&["get", &kind.resource(), "-n", &rig.namespace]).ok()))
     });
     rig.compare("all, consistent, for 4 clients at once", &rig.sides, |kind| {
-        seconds(|| in_parallel(4, 4, |_| rig.admin().request("GET", &all(kind, "")).discard()))
+        seconds(|| in_parallel(4, 4, |_| rig.tenant.request("GET", &all(kind, "")).discard()))
     });
     case("the first page of 500, consistent", "limit=500");
     case("a label that 1% have, consistent", "labelSelector=team=team-1");
     let few = rig.cluster.namespace();
     rig.fill(&rig.sides, 4, |index| (few.clone(), database(index)));
-    list(rig, "another namespace, of 4, consistent", &rig.sides, rig.admin(), |kind| kind.collection(&few));
+    list(rig, "another namespace, of 4, consistent", &rig.sides, |kind| kind.collection(&few));
     case("all at resourceVersion=0", "resourceVersion=0");
     rig.compare("initial events of a watch", &rig.sides, |kind| {
         let path = all(kind, "watch=true&resourceVersion=0");
-        seconds(|| count_lines(rig.admin().watch(&path).into_reader(), rig.objects))
+        seconds(|| count_lines(rig.tenant.watch(&path).into_reader(), rig.objects))
     });
     kinds_in_turn(rig);
 }
@@ -43,7 +43,7 @@ fn kinds_in_turn(rig: &Rig) {
     let (namespace, count) = (rig.cluster.namespace(), rig.kinds[1].len());
     let in_turn = |side: &Kind| {
         let kinds = &rig.kinds[usize::from(*side == rig.sides[1])];
-        seconds(|| kinds.iter().for_each(|kind| succeed(&rig.admin().get(&kind.collection(&namespace)))))
+        seconds(|| kinds.iter().for_each(|kind| succeed(&rig.tenant.get(&kind.collection(&namespace)))))
     };
     rig.compare(&format!("{count} kinds listed in turn"), &rig.sides, |side| {
         // A round is a turn of each side.
@@ -56,15 +56,15 @@ fn kinds_in_turn(rig: &Rig) {
     rig.compare_runs(&format!("{count} kinds listed in turn, again and again"), &rig.sides, in_turn);
 }
 
-pub fn list(rig: &Rig, case: &str, sides: &Sides, client: &Client, path: impl Fn(&Kind) -> String) {
-    rig.compare_runs(case, sides, |kind| seconds(|| client.request("GET", &path(kind)).discard()));
+pub fn list(rig: &Rig, case: &str, sides: &Sides, path: impl Fn(&Kind) -> String) {
+    rig.compare_runs(case, sides, |kind| seconds(|| rig.tenant.request("GET", &path(kind)).discard()));
 }
 
 /// Reads every page. Parsing them would time the client, so it only looks for the token.
 fn pages(rig: &Rig, path: &str) {
     let mut token = String::new();
     loop {
-        let page = rig.admin().request("GET", &format!("{path}&continue={token}")).header("Accept", TABLE).send();
+        let page = rig.tenant.request("GET", &format!("{path}&continue={token}")).header("Accept", TABLE).send();
         succeed(&page);
         let head = String::from_utf8_lossy(&page.body[..page.body.len().min(4096)]);
         match head.split_once(r#""continue":""#).and_then(|(_, rest)| rest.split('"').next()) {
@@ -88,19 +88,9 @@ pub fn gets(rig: &Rig) {
     let many = |case: &str, query: &str| {
         let count = rig.scaled(500);
         rig.compare(&format!("{case}, 16 connections, for each get"), &rig.sides, |kind| {
-            seconds(|| in_parallel(16, count, |_| succeed(&rig.admin().get(&(random(kind) + query))))) / count as f64
+            seconds(|| in_parallel(16, count, |_| succeed(&rig.tenant.get(&(random(kind) + query))))) / count as f64
         });
     };
-    rig.compare_requests("one at a time", &rig.sides, rig.scaled(100), |kind, _| rig.admin().get(&random(kind)));
     many("consistent", "");
     many("at resourceVersion=0", "?resourceVersion=0");
-
-    // Unlike an administrator, a tenant costs a SubjectAccessReview for each object, once in ten seconds.
-    let tenant = rig.cluster.tenant_of(&rig.namespace, &rig.sides.each_ref());
-    rig.compare_requests("one at a time, as a tenant", &rig.sides, rig.scaled(100), |kind, _| {
-        tenant.client.get(&random(kind))
-    });
-    rig.compare_requests("one at a time, as a tenant, the same object", &rig.sides, rig.scaled(100), |kind, _| {
-        tenant.client.get(&kind.path(&rig.namespace, "db-0"))
-    });
 }

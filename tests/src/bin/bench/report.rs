@@ -34,9 +34,14 @@ pub fn ratio(case: &str, rounds: &[[f64; 2]], spent: [f64; 3]) {
     let ratios = || rounds.iter().map(|[native, ours]| native / ours);
     let [native, ours] = [0, 1].map(|side| time(median(rounds.iter().map(|round| round[side]))));
     let (least, most) = (ratios().fold(f64::MAX, f64::min), ratios().fold(0.0, f64::max));
-    let [server, host, _] = spent.map(|part| 100.0 * part / spent.iter().sum::<f64>());
-    let ratio = median(ratios());
-    println!("| {case} | {native} | {ours} | {ratio:.2}× | {least:.2}–{most:.2} | {server:.0}%, {host:.0}% |");
+    let (ratio, shares) = (median(ratios()), shares(spent));
+    println!("| {case} | {native} | {ours} | {ratio:.2}× | {least:.2}–{most:.2} | {shares} |");
+}
+
+/// Of each process but the last.
+pub fn shares<const N: usize>(spent: [f64; N]) -> String {
+    let share = |part| format!("{:.0}%", 100.0 * part / spent.iter().sum::<f64>());
+    Vec::from_iter(spent[..N - 1].iter().map(share)).join(", ")
 }
 
 /// Starts a table of rows from [`figure`].
@@ -51,9 +56,14 @@ pub fn figure(case: &str, value: &str) {
 /// A process' resident memory in KiB, once it has had time to give back what it has freed.
 pub fn resident_at_rest(pid: u32) -> f64 {
     std::thread::sleep(Duration::from_secs(3));
-    let output =
-        std::process::Command::new("ps").args(["-o", "rss=", "-p", &pid.to_string()]).output().expect("ps runs");
-    String::from_utf8_lossy(&output.stdout).trim().parse().expect("ps prints a number")
+    memory(pid, "VmRSS:")
+}
+
+/// A line of a process' status, in KiB.
+pub fn memory(pid: u32, name: &str) -> f64 {
+    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).expect("the process runs, on Linux");
+    let line = status.lines().find_map(|line| line.strip_prefix(name)).expect("the status has it");
+    line.trim_end_matches("kB").trim().parse().expect("it is a number")
 }
 
 pub fn mebibytes(kibibytes: f64) -> String {

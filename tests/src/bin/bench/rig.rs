@@ -32,6 +32,8 @@ impl Size {
 
 pub struct Rig {
     pub cluster: Cluster,
+    /// Has rights on the kinds of both sides, and on nothing else.
+    pub tenant: Client,
     pub sides: Sides,
     /// Every kind of each side, `sides` among them.
     pub kinds: [Vec<Kind>; 2],
@@ -54,7 +56,8 @@ impl Rig {
     pub fn start(size: Size) -> Self {
         // The default, unless the objects need more: each takes less than 10 KiB.
         let storage = format!("--max-namespace-storage={}", (size.objects / 100).max(64));
-        let cluster = Cluster::options().server_args(&[&storage]).start();
+        let options = Cluster::options().reading_all_kinds().etcd_args(&["--quota-backend-bytes=8000000000"]);
+        let cluster = options.server_args(&[&storage]).start();
         // As in an installation, every write to a release passes the chart's admission policy.
         cluster.guard();
         let (postgres, mut definitions) = match corpus::configured() {
@@ -82,10 +85,19 @@ impl Rig {
             watches.and_then(|count| count.parse::<f64>().ok()).is_some_and(|count| count >= kinds[1].len() as f64)
         });
         let resident_when_empty = report::resident_at_rest(cluster.replicas[0].pid());
-        let rig = Self { namespace: cluster.namespace(), cluster, sides, kinds, resident_when_empty, size };
+        let rig = Self {
+            namespace: cluster.namespace(),
+            tenant: tenant(&cluster),
+            cluster,
+            sides,
+            kinds,
+            resident_when_empty,
+            size,
+        };
         eprintln!("Creating {} objects on each side", size.objects);
         rig.fill(&rig.sides, size.objects, |index| (rig.namespace.clone(), database(index)));
-        rig.install_all();
+        rig.install(&rig.namespace, size.objects);
+        rig.copy_status_to_twins();
         rig
     }
 
@@ -105,14 +117,18 @@ impl Rig {
         }
     }
 
+    /// What the server, kube-apiserver and etcd spend during `work`.
+    pub fn processor_seconds(&self, work: impl FnOnce()) -> [f64; 3] {
+        let Cluster { replicas, apiserver, etcd, .. } = &self.cluster;
+        report::processor_seconds([replicas[0].pid(), apiserver.pid(), etcd.pid()], work)
+    }
+
     /// Prints a row for `measure`, which returns seconds. The sides take turns, after a round that does not count.
     pub fn compare(&self, case: &str, sides: &Sides, measure: impl Fn(&Kind) -> f64) {
-        let cluster = &self.cluster;
-        let pids = [cluster.replicas[0].pid(), cluster.apiserver.pid(), cluster.etcd.pid()];
         let (mut rounds, mut spent) = (vec![[0.0; 2]; self.rounds + 1], [0.0; 3]);
         for (round, times) in rounds.iter_mut().enumerate() {
             for side in [round % 2, 1 - round % 2] {
-                let turn = report::processor_seconds(pids, || times[side] = measure(&sides[side]));
+                let turn = self.processor_seconds(|| times[side] = measure(&sides[side]));
                 if side == 1 && round > 0 {
                     spent = std::array::from_fn(|process| spent[process] + turn[process]);
                 }
@@ -133,6 +149,18 @@ impl Rig {
             report::median((0..count).map(|index| seconds(|| succeed(&request(kind, index)))))
         });
     }
+}
+
+fn tenant(cluster: &Cluster) -> Client {
+    cluster.apply_yaml(&format!(
+        "{{apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRole, metadata: {{name: tenant}},
+          rules: [{{apiGroups: [{}, {}], resources: ['*'], verbs: ['*']}}]}}",
+        cluster.group,
+        Cluster::TWIN_GROUP
+    ));
+    cluster.kubectl(&["create", "clusterrolebinding", "tenant", "--clusterrole=tenant", "--user=tenant"]).ok();
+    cluster.wait_allowed("tenant", "list", "", &cluster.group, "postgreses");
+    cluster.user("tenant")
 }
 
 /// A figure for a request that failed would mean nothing.

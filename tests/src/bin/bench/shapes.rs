@@ -21,23 +21,21 @@ fn large(index: usize) -> Value {
 }
 
 pub fn run(rig: &Rig) {
-    let (cluster, admin) = (&rig.cluster, rig.admin());
+    let (cluster, tenant) = (&rig.cluster, &rig.tenant);
     comparison("other shapes");
 
     let (sides_of_large, count, namespace) = (sides(cluster, "Large"), rig.scaled(20), cluster.namespace());
     rig.fill(&sides_of_large, count, |index| (namespace.clone(), large(index)));
-    list(rig, &format!("list of {count} objects of 200 KB"), &sides_of_large, admin, |kind| {
-        kind.collection(&namespace)
-    });
+    list(rig, &format!("list of {count} objects of 200 KB"), &sides_of_large, |kind| kind.collection(&namespace));
     rig.compare_requests("get, 200 KB", &sides_of_large, count, |kind, index| {
-        admin.get(&kind.path(&namespace, &format!("db-{index}")))
+        tenant.get(&kind.path(&namespace, &format!("db-{index}")))
     });
     verbs(rig, "200 KB", &sides_of_large, 1, large);
 
     let spread = sides(cluster, "Spread");
     let namespaces: Vec<_> = (0..rig.scaled(250)).map(|_| cluster.namespace()).collect();
     rig.fill(&spread, namespaces.len() * 4, |index| (namespaces[index / 4].clone(), database(index)));
-    list(rig, &format!("list across {} namespaces of 4", namespaces.len()), &spread, admin, Kind::all);
+    list(rig, &format!("list across {} namespaces of 4", namespaces.len()), &spread, Kind::all);
 
     // No CRD takes a chart's schema, so the native side checks nothing.
     let mut chart = definition("Chart", &Value::Null);

@@ -95,6 +95,6 @@ fn credentials(rig: &Rig) {
     let (secret, credentials) =
         (rig.cluster.path_of(&secret), format!("{}/credentials", sides[1].path(&namespace, "a")));
     rig.compare_requests("credentials, against a get of the Secret", &sides, rig.scaled(100), |kind, _| {
-        if *kind == sides[0] { rig.admin().get(&secret) } else { rig.admin().post(&credentials, &json!({})) }
+        if *kind == sides[0] { rig.admin().get(&secret) } else { rig.tenant.post(&credentials, &json!({})) }
     });
 }

@@ -17,7 +17,7 @@ pub fn run(rig: &Rig) {
             watch.change();
             watch
         };
-        (0..count).map(|_| past_initial(rig.admin().watch(&path))).collect()
+        (0..count).map(|_| past_initial(rig.tenant.watch(&path))).collect()
     };
     let before = resident_at_rest(pid);
     let watches = rig.sides.each_ref().map(open);

@@ -12,8 +12,6 @@ use crate::rig::{Rig, Sides, database, succeed};
 pub fn run(rig: &Rig) {
     comparison("writes, one at a time, busy");
     let count = rig.scaled(30);
-    verbs(rig, "a database", &rig.sides, count, database);
-
     let namespace = rig.cluster.namespace();
     bind_policies(rig, &namespace);
     rig.compare("create under ten admission policies", &rig.sides, |kind| {
@@ -23,7 +21,7 @@ pub fn run(rig: &Rig) {
 
 /// Every verb, on objects whose spec `make` gives. Each write changes the spec.
 pub fn verbs(rig: &Rig, what: &str, sides: &Sides, count: usize, make: impl Fn(usize) -> Value + Copy + Sync) {
-    let (admin, namespace) = (rig.admin(), rig.cluster.namespace());
+    let (tenant, namespace) = (&rig.tenant, rig.cluster.namespace());
     for (step, verb) in ["create", "delete"].into_iter().enumerate() {
         rig.compare(&format!("{verb}, {what}"), sides, |kind| {
             create_and_delete(rig, kind, &namespace, count, make)[step]
@@ -34,15 +32,15 @@ pub fn verbs(rig: &Rig, what: &str, sides: &Sides, count: usize, make: impl Fn(u
     let path = |kind: &Kind, index| kind.path(&namespace, &format!("db-{index}"));
     let size = || json!(format!("{}Gi", fastrand::u32(..)));
     rig.compare_requests(&format!("merge patch, {what}"), sides, count, |kind, index| {
-        admin.merge_patch(&path(kind, index), &json!({"spec": {"size": size()}}))
+        tenant.merge_patch(&path(kind, index), &json!({"spec": {"size": size()}}))
     });
     let objects = RefCell::new(HashMap::new());
     rig.compare(&format!("update, {what}"), sides, |kind| {
         median((0..count).map(|index| {
             let path = path(kind, index);
-            let mut object = objects.borrow_mut().remove(&path).unwrap_or_else(|| admin.get(&path).ok());
+            let mut object = objects.borrow_mut().remove(&path).unwrap_or_else(|| tenant.get(&path).ok());
             object["spec"]["size"] = size();
-            let (request, mut reply) = (admin.request("PUT", &path).json(&object), None);
+            let (request, mut reply) = (tenant.request("PUT", &path).json(&object), None);
             let time = seconds(|| reply = Some(request.send()));
             objects.borrow_mut().extend(reply.map(|reply| (path, reply.ok())));
             time
@@ -52,7 +50,7 @@ pub fn verbs(rig: &Rig, what: &str, sides: &Sides, count: usize, make: impl Fn(u
         median((0..count).map(|index| {
             let mut object = kind.object(&format!("db-{index}"), make(index));
             object["spec"]["size"] = size();
-            let request = admin.request("PATCH", &format!("{}?fieldManager=bench&force=true", path(kind, index)));
+            let request = tenant.request("PATCH", &format!("{}?fieldManager=bench&force=true", path(kind, index)));
             let request = request.body("application/apply-patch+yaml", object.to_string());
             seconds(|| succeed(&request.send()))
         }))
@@ -63,12 +61,12 @@ pub fn verbs(rig: &Rig, what: &str, sides: &Sides, count: usize, make: impl Fn(u
 fn create_and_delete(rig: &Rig, kind: &Kind, namespace: &str, count: usize, make: impl Fn(usize) -> Value) -> [f64; 2] {
     let create = |index| {
         let request = rig
-            .admin()
+            .tenant
             .request("POST", &kind.collection(namespace))
             .json(&kind.object(&format!("new-{index}"), make(index)));
         seconds(|| succeed(&request.send()))
     };
-    let delete = |index| seconds(|| succeed(&rig.admin().delete(&kind.path(namespace, &format!("new-{index}")))));
+    let delete = |index| seconds(|| succeed(&rig.tenant.delete(&kind.path(namespace, &format!("new-{index}")))));
     [median((0..count).map(create)), median((0..count).map(delete))]
 }
 
