@@ -34,34 +34,36 @@ pub fn run(rig: &Rig) {
     }
 }
 
-/// The first half of a new namespace's objects go through us, and the second are written as releases.
+/// In a new namespace, a third of the objects take turns with a third that are written as releases, so that kube-apiserver's
+/// garbage collection falls on all alike. The last third shows the server's CPU time, with all that a write sets off.
 fn round(rig: &Rig, server: &Client, samples: &mut Samples) {
     let (namespace, count) = (rig.cluster.namespace(), rig.scaled(30));
+    let cached = rig.sides[1].path(&rig.namespace, &format!("db-{}?resourceVersion=0", rig.objects - 1));
+    let attributes =
+        json!({"verb": "get", "namespace": namespace, "group": rig.cluster.group, "resource": "postgreses"});
+    let review = json!({"spec": {"user": "tenant", "resourceAttributes": attributes}});
     for verb in VERBS {
-        let mut measure = |what, request: &dyn Fn(usize) -> Request| {
-            let (requests, times) =
-                (Vec::from_iter((0..count).map(request)), samples.0.entry((verb, what)).or_default());
-            let send = |request: Request| seconds(|| succeed(&request.send()));
-            let [spent, ..] = rig.processor_seconds(|| times.extend(requests.into_iter().map(send)));
-            samples.0.entry((verb, "own")).or_default().extend((what == "ours").then_some(spent / count as f64));
-        };
-        for (what, kind) in ["native", "ours"].into_iter().zip(&rig.sides) {
-            measure(what, &|index| on_object(&rig.tenant, verb, kind, &namespace, index));
+        let request = |side: usize, index| on_object(&rig.tenant, verb, &rig.sides[side], &namespace, index);
+        let [spent, ..] = rig.processor_seconds(|| (0..count).for_each(|index| succeed(&request(1, index).send())));
+        samples.0.entry((verb, "own")).or_default().push(spent / count as f64);
+        for index in count..2 * count {
+            let mut turn = vec![
+                ("native", request(0, index)),
+                ("ours", request(1, index)),
+                ("hop", rig.tenant.request("GET", &cached)),
+                ("release", on_release(server, verb, &namespace, 0, count + index)),
+            ];
+            let review = server.request("POST", "/apis/authorization.k8s.io/v1/subjectaccessreviews").json(&review);
+            turn.extend((verb != "create").then_some(("review", review)));
+            fastrand::shuffle(&mut turn);
+            for (what, request) in turn {
+                // What the write before has set off is not this one's.
+                std::thread::sleep(std::time::Duration::from_millis(4));
+                samples.0.entry((verb, what)).or_default().push(seconds(|| succeed(&request.send())));
+            }
         }
-        let cached =
-            format!("{}?resourceVersion=0", rig.sides[1].path(&rig.namespace, &format!("db-{}", rig.objects - 1)));
-        measure("hop", &|_| rig.tenant.request("GET", &cached));
-        if verb != "create" {
-            let attributes =
-                json!({"verb": "get", "namespace": namespace, "group": rig.cluster.group, "resource": "postgreses"});
-            let review = json!({"spec": {"user": "tenant", "resourceAttributes": attributes}});
-            measure("review", &|_| {
-                server.request("POST", "/apis/authorization.k8s.io/v1/subjectaccessreviews").json(&review)
-            });
-        }
-        measure("release", &|index| on_release(server, verb, &namespace, index, count + index));
         if verb == "create" {
-            rig.install(&namespace, 2 * count);
+            rig.install(&namespace, 3 * count);
         }
     }
 }
