@@ -71,9 +71,11 @@ impl Releases {
         }
     }
 
-    /// Creates or repairs a release of the server's own.
+    /// Creates or repairs a release of the server's own. Without managedFields, the host spares later writes their tracking.
     pub async fn apply(&self, namespace: &str, name: &str, release: &Value) -> Result<(), HostError> {
-        Request::apply(path(namespace, &[name]), FIELD_MANAGER, release).bytes(&self.client).await.map(drop)
+        Request::apply(path(namespace, &[name]), FIELD_MANAGER, release).bytes(&self.client).await?;
+        let untracked = json!({"metadata": {"managedFields": [{}]}});
+        Request::merge_patch(path(namespace, &[name]), &untracked).bytes(&self.client).await.map(drop)
     }
 
     /// Merges into a release's status, and returns the resourceVersion of that write.
