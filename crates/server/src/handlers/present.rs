@@ -65,15 +65,9 @@ impl Presenter {
     }
 
     pub fn object(&self, code: StatusCode, view: &View) -> Response {
-        let json = match self.accepted.form {
-            Form::Object => view.json.clone(),
-            _ => {
-                let mut json = Vec::new();
-                self.write_object(&mut json, view, true);
-                json.into()
-            }
-        };
-        self.whole(code, self.encoded(json))
+        let mut json = Vec::new();
+        self.write_object(&mut json, view, true);
+        self.whole(code, self.encoded(json.into()))
     }
 
     /// Anything that has only one form, such as a Status or a Scale.
@@ -186,10 +180,12 @@ impl Presenter {
 
     fn write_item(&self, out: &mut Vec<u8>, view: &View, now: Timestamp) {
         let partial = |out: &mut Vec<u8>| {
-            [self.partial.as_bytes(), view.metadata(), b"}"].iter().for_each(|part| out.extend_from_slice(part));
+            out.extend_from_slice(self.partial.as_bytes());
+            view.append_metadata_to(out);
+            out.push(b'}');
         };
         match self.accepted.form {
-            Form::Object => out.extend_from_slice(&view.json),
+            Form::Object => view.json.append_to(out),
             Form::Metadata | Form::MetadataList => partial(out),
             Form::Table => {
                 out.extend_from_slice(br#"{"cells":"#);
@@ -198,7 +194,7 @@ impl Presenter {
                 match self.include {
                     IncludeObject::None => out.extend_from_slice(b"null"),
                     IncludeObject::Metadata => partial(out),
-                    IncludeObject::Object => out.extend_from_slice(&view.json),
+                    IncludeObject::Object => view.json.append_to(out),
                 }
                 out.push(b'}');
             }

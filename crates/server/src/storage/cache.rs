@@ -11,7 +11,7 @@ use apps_api::{Layout, Release};
 use parking_lot::{Mutex, RwLock};
 use tokio::sync::{mpsc, watch};
 
-use super::compressed::Samples;
+use super::compressed::Compressors;
 use super::entry::{Body, Entry, Key, key, names};
 use super::kind_cache::{Change, KindCache, Objects};
 
@@ -26,7 +26,8 @@ pub struct Cache {
     /// Follows the state's, for those who wait.
     reached: watch::Sender<u64>,
     recent: Mutex<Recent>,
-    samples: Samples,
+    /// By kind.
+    compressors: Mutex<HashMap<String, Arc<Compressors>>>,
 }
 
 #[derive(Default)]
@@ -87,8 +88,8 @@ impl State {
 
 impl Cache {
     pub fn new(layout: Layout) -> Self {
-        let (state, reached, recent, samples) = Default::default();
-        Self { layout, state, reached, recent, samples }
+        let (state, reached, recent, compressors) = Default::default();
+        Self { layout, state, reached, recent, compressors }
     }
 
     pub fn is_loaded(&self) -> bool {
@@ -118,14 +119,20 @@ impl Cache {
         let key = key(&release.metadata.namespace, &release.metadata.name);
         let cached = self.layout.kind_of(release).and_then(|kind| self.get(kind, &key));
         let Some(entry) = cached.filter(|entry| entry.revision == release.revision()) else {
-            return Entry::new(release, &self.layout, &self.samples);
+            return self.encode(release);
         };
         let body = entry.body().unwrap_or_else(|| {
-            let (_, body) = Entry::new(release, &self.layout, &self.samples);
+            let (_, body) = self.encode(release);
             self.keep(&entry, &body);
             body
         });
         (entry, body)
+    }
+
+    fn encode(&self, release: &Release) -> (Arc<Entry>, Arc<Body>) {
+        let kind = self.layout.kind_of(release).unwrap_or_default().to_owned();
+        let compressors = self.compressors.lock().entry(kind).or_default().clone();
+        Entry::new(release, &self.layout, compressors)
     }
 
     /// Keeps an entry with its body for as long as there is room.
@@ -141,7 +148,7 @@ impl Cache {
 
     /// The entry for the cache to hold of a release that the host lists or sends as an event.
     pub(super) fn admit(&self, release: &Release) -> Arc<Entry> {
-        let (entry, body) = Entry::new(release, &self.layout, &self.samples);
+        let (entry, body) = self.encode(release);
         if entry.is_large() {
             self.keep(&entry, &body);
         }

@@ -1,16 +1,14 @@
-//! One version of one release, and the object that it encodes to.
+//! One version of one release.
 
-use std::ops::Range;
-use std::sync::{Arc, OnceLock, Weak};
+use std::sync::{Arc, Weak};
 
 use apps_api::{Application, Kind, Layout, Release};
 use apps_machinery::selector::Labels;
-use apps_machinery::table::Row;
-use bytes::Bytes;
 use parking_lot::Mutex;
 
-use super::compressed::{Compressed, Samples};
+use super::compressed::{Compressed, Compressors};
 use super::summary::Summary;
+use super::view::View;
 use crate::limits::weight;
 
 /// A larger release stays in memory only while there is room, and is otherwise read from the host.
@@ -58,6 +56,7 @@ enum Kept {
 pub struct Body {
     /// As JSON. Reads are served from the view, so it is seldom needed.
     release: Compressed,
+    compressors: Arc<Compressors>,
     view: Mutex<Option<Arc<View>>>,
     departed: Mutex<Option<Arc<View>>>,
 }
@@ -73,16 +72,6 @@ pub struct Version {
     pub(super) entry: Weak<Entry>,
 }
 
-/// An object, encoded once for every get, list and watch.
-pub struct View {
-    /// Defaults are applied on read, so a view holds for one compilation of its kind and its versions.
-    kind: (u64, u64),
-    pub json: Bytes,
-    pub resource_version: Option<String>,
-    metadata: OnceLock<Range<usize>>,
-    row: OnceLock<Row>,
-}
-
 /// About how long a release's object is as JSON.
 pub fn size(release: &Release, json: &[u8], layout: &Layout) -> usize {
     json.len() + layout.unpacked_size(&release.metadata)
@@ -90,10 +79,11 @@ pub fn size(release: &Release, json: &[u8], layout: &Layout) -> usize {
 
 impl Entry {
     /// The entry of a large release has its body only while someone else holds that.
-    pub fn new(release: &Release, layout: &Layout, samples: &Samples) -> (Arc<Self>, Arc<Body>) {
+    pub fn new(release: &Release, layout: &Layout, compressors: Arc<Compressors>) -> (Arc<Self>, Arc<Body>) {
         let (json, labels) = (release.to_json(), layout.labels(release));
-        let compressed = samples.compress(layout.kind_of(release).unwrap_or_default(), &json);
-        let body = Arc::new(Body { release: compressed, view: Mutex::default(), departed: Mutex::default() });
+        let compressed = compressors.releases.compress(&json);
+        let body =
+            Arc::new(Body { release: compressed, compressors, view: Mutex::default(), departed: Mutex::default() });
         let size = size(release, &json, layout);
         let entry = Self {
             key: key(&release.metadata.namespace, &release.metadata.name),
@@ -175,57 +165,24 @@ impl Body {
     }
 
     pub fn view(&self, kind: &Kind) -> Arc<View> {
-        cached(&self.view, kind, || kind.read(&self.release()))
+        self.cached(&self.view, kind, |_| ())
     }
 
     /// The object of a DELETED event: as it was before, with the resourceVersion of the one change that ended it.
     pub fn departed(&self, kind: &Kind, revision: u64) -> Arc<View> {
-        cached(&self.departed, kind, || {
+        self.cached(&self.departed, kind, |object| object.metadata.resource_version = Some(revision.to_string()))
+    }
+
+    fn cached(&self, slot: &Mutex<Option<Arc<View>>>, kind: &Kind, edit: impl FnOnce(&mut Application)) -> Arc<View> {
+        let mut view = slot.lock();
+        // Taken first: the versions can change while the object is read.
+        let compilation = View::compilation(kind);
+        view.take_if(|view| view.compilation != compilation);
+        let encode = || {
             let mut object = kind.read(&self.release());
-            object.metadata.resource_version = Some(revision.to_string());
-            object
-        })
-    }
-}
-
-fn cached(slot: &Mutex<Option<Arc<View>>>, kind: &Kind, object: impl FnOnce() -> Application) -> Arc<View> {
-    let mut view = slot.lock();
-    let compilation = (kind.id, kind.versions.changes());
-    view.take_if(|view| view.kind != compilation);
-    view.get_or_insert_with(|| View::encode(compilation, &object())).clone()
-}
-
-impl View {
-    pub fn new(kind: &Kind, object: &Application) -> Arc<Self> {
-        Self::encode((kind.id, kind.versions.changes()), object)
-    }
-
-    fn encode(kind: (u64, u64), object: &Application) -> Arc<Self> {
-        Arc::new(Self {
-            kind,
-            json: Bytes::copy_from_slice(&serde_json::to_vec(object).expect("an object has string keys")),
-            resource_version: object.metadata.resource_version.clone(),
-            metadata: OnceLock::new(),
-            row: OnceLock::new(),
-        })
-    }
-
-    pub fn metadata(&self) -> &[u8] {
-        #[derive(serde::Deserialize)]
-        struct Fields<'a> {
-            #[serde(borrow)]
-            metadata: &'a serde_json::value::RawValue,
-        }
-        let range = self.metadata.get_or_init(|| {
-            let fields: Fields<'_> = serde_json::from_slice(&self.json).expect("an application has metadata");
-            let start = fields.metadata.get().as_ptr().addr() - self.json.as_ptr().addr();
-            start..start + fields.metadata.get().len()
-        });
-        &self.json[range.clone()]
-    }
-
-    /// The object's row in a Table.
-    pub fn row(&self, kind: &Kind) -> &Row {
-        self.row.get_or_init(|| kind.row(serde_json::from_slice(&self.json).unwrap_or_default()))
+            edit(&mut object);
+            Arc::new(View::encode(compilation, &object, &self.compressors.objects))
+        };
+        view.get_or_insert_with(encode).clone()
     }
 }

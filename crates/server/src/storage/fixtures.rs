@@ -28,5 +28,5 @@ pub fn release(kind: &Kind, place: &str, revision: u64, edit: Value) -> Release 
 }
 
 pub fn entry(kind: &Kind, release: &Release) -> Arc<Entry> {
-    Entry::new(release, &kind.layout, &Default::default()).0
+    Entry::new(release, &kind.layout, Arc::default()).0
 }

@@ -18,19 +18,21 @@ mod paging;
 mod selection;
 mod snapshot;
 mod summary;
+mod view;
 mod watch;
 mod write;
 
 use std::sync::Arc;
 
 use apps_api::Layout;
-pub use entry::{Body, Entry, Key, Version, View, key, namespace_of};
+pub use entry::{Body, Entry, Key, Version, key, namespace_of};
 pub use kind_cache::Objects;
 pub use paging::Page;
 use prometheus_client::registry::Registry;
 pub use selection::Selection;
 pub use summary::ChartUse;
 use tokio::sync::Notify;
+pub use view::View;
 pub use watch::{Event, EventType, Watch};
 pub use write::{Effect, WriteError, Written};
 
