@@ -15,6 +15,8 @@ fi
 cd "$(dirname "$0")/.."
 DEFERRED_SUITES=$(mktemp)
 export DEFERRED_SUITES
+# The control plane's heaps are small here, and at Go's default it would spend much of its time collecting them.
+export GOGC=${GOGC:-400} GOMEMLIMIT=${GOMEMLIMIT:-2GiB}
 
 # In a process group of its own, to be stopped with its compilers. If it fails, the second try below says why.
 set -m
