@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::time::Duration;
 
-use apps_tests::Kind;
+use apps_tests::{Client, Kind};
 
 use crate::report::{comparison, seconds};
 use crate::rig::{Rig, Sides, database, in_parallel, succeed};
@@ -14,10 +14,18 @@ pub fn lists(rig: &Rig) {
     comparison(&format!("lists of {} objects, busy", rig.objects));
     let all = |kind: &Kind, query: &str| format!("{}?{query}", kind.collection(&rig.namespace));
     let case = |case: &str, query: &str| list(rig, case, &rig.sides, |kind| all(kind, query));
-    case("all, consistent", "");
-    rig.compare_runs("Table in pages of 500, consistent", &rig.sides, |kind| {
-        seconds(|| pages(rig, &all(kind, "limit=500")))
-    });
+    // client-go, and so kubectl, asks for gzip.
+    for (encoding, with) in [("identity", ""), ("gzip", ", gzip")] {
+        let client = rig.tenant.with_header("Accept-Encoding", encoding);
+        for (case, query) in [("all, consistent", ""), ("all at resourceVersion=0", "resourceVersion=0")] {
+            rig.compare_runs(&format!("{case}{with}"), &rig.sides, |kind| {
+                seconds(|| client.request("GET", &all(kind, query)).discard())
+            });
+        }
+        rig.compare_runs(&format!("Table in pages of 500, consistent{with}"), &rig.sides, |kind| {
+            seconds(|| pages(&client, &all(kind, "limit=500")))
+        });
+    }
     rig.compare("`kubectl get`, the whole command", &rig.sides, |kind| {
         seconds(|| drop(rig.cluster.kubectl(&["get", &kind.resource(), "-n", &rig.namespace]).ok()))
     });
@@ -29,7 +37,6 @@ pub fn lists(rig: &Rig) {
     let few = rig.cluster.namespace();
     rig.fill(&rig.sides, 4, |index| (few.clone(), database(index)));
     list(rig, "another namespace, of 4, consistent", &rig.sides, |kind| kind.collection(&few));
-    case("all at resourceVersion=0", "resourceVersion=0");
     rig.compare("initial events of a watch", &rig.sides, |kind| {
         let path = all(kind, "watch=true&resourceVersion=0");
         seconds(|| count_lines(rig.tenant.watch(&path).into_reader(), rig.objects))
@@ -61,12 +68,17 @@ pub fn list(rig: &Rig, case: &str, sides: &Sides, path: impl Fn(&Kind) -> String
 }
 
 /// Reads every page. Parsing them would time the client, so it only looks for the token.
-fn pages(rig: &Rig, path: &str) {
+fn pages(client: &Client, path: &str) {
     let mut token = String::new();
     loop {
-        let page = rig.tenant.request("GET", &format!("{path}&continue={token}")).header("Accept", TABLE).send();
+        let page = client.request("GET", &format!("{path}&continue={token}")).header("Accept", TABLE).send();
         succeed(&page);
-        let head = String::from_utf8_lossy(&page.body[..page.body.len().min(4096)]);
+        let (body, mut head): (Box<dyn Read>, _) = match page.header("content-encoding") {
+            Some(_) => (Box::new(flate2::bufread::GzDecoder::new(&*page.body)), Vec::new()),
+            None => (Box::new(&*page.body), Vec::new()),
+        };
+        body.take(4096).read_to_end(&mut head).expect("the page is readable");
+        let head = String::from_utf8_lossy(&head);
         match head.split_once(r#""continue":""#).and_then(|(_, rest)| rest.split('"').next()) {
             Some(next) if !next.is_empty() => token = next.to_owned(),
             _ => return,

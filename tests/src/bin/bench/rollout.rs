@@ -30,7 +30,7 @@ pub fn run(rig: &Rig) {
         let object = rig.sides[1].path(&rig.namespace, &format!("db-{index}"));
         cost(&|| succeed(&admin.delete(&object)), count - index - 1)
     });
-    figure("a later step", &time(median(later)));
+    figure("a later step, with the writes until the next", &time(median(later)));
     set_chart(chart);
     wait_held(0);
 }
