@@ -95,7 +95,7 @@ fn main() -> ExitCode {
     let (args, mut failed) = (Args::parse(), Vec::new());
     if ON_THE_RIG.iter().any(|(part, _)| args.wants(*part)) {
         let started = std::time::Instant::now();
-        let rig = Rig::start(args.size);
+        let rig = Rig::start(args.size, args.hold || args.only != [Part::Footprint]);
         eprintln!("The setup took {} s", started.elapsed().as_secs());
         failed = run(ON_THE_RIG, &rig, |part| args.wants(part));
         if args.hold {

@@ -53,7 +53,8 @@ impl std::ops::Deref for Rig {
 }
 
 impl Rig {
-    pub fn start(size: Size) -> Self {
+    /// Unless `both_sides`, the native one stays empty, which makes a large run shorter.
+    pub fn start(size: Size, both_sides: bool) -> Self {
         // The default, unless the objects need more: each takes less than 10 KiB.
         let storage = format!("--max-namespace-storage={}", (size.objects / 100).max(64));
         let options = Cluster::options().reading_all_kinds().etcd_args(&["--quota-backend-bytes=8000000000"]);
@@ -94,10 +95,14 @@ impl Rig {
             resident_when_empty,
             size,
         };
-        eprintln!("Creating {} objects on each side", size.objects);
-        rig.fill(&rig.sides, size.objects, |index| (rig.namespace.clone(), database(index)));
+        eprintln!("Creating {} applications", size.objects);
+        rig.fill(&rig.sides[usize::from(!both_sides)..], size.objects, |index| {
+            (rig.namespace.clone(), database(index))
+        });
         rig.install(&rig.namespace, size.objects);
-        rig.copy_status_to_twins();
+        if both_sides {
+            rig.copy_status_to_twins();
+        }
         rig
     }
 
@@ -106,7 +111,7 @@ impl Rig {
     }
 
     /// Creates `db-0` and on, each in the namespace and with the spec that `make` gives.
-    pub fn fill(&self, sides: &Sides, count: usize, make: impl Fn(usize) -> (String, Value) + Sync) {
+    pub fn fill(&self, sides: &[Kind], count: usize, make: impl Fn(usize) -> (String, Value) + Sync) {
         for kind in sides {
             in_parallel(8, count, |index| {
                 let (namespace, spec) = make(index);

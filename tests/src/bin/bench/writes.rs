@@ -1,9 +1,6 @@
 //! Writes, one at a time.
 
-use std::cell::RefCell;
-use std::collections::HashMap;
-
-use apps_tests::{Kind, wait_until};
+use apps_tests::{Kind, wait_for, wait_until};
 use serde_json::{Value, json};
 
 use crate::report::{comparison, median, seconds};
@@ -34,16 +31,16 @@ pub fn verbs(rig: &Rig, what: &str, sides: &Sides, count: usize, make: impl Fn(u
     rig.compare_requests(&format!("merge patch, {what}"), sides, count, |kind, index| {
         tenant.merge_patch(&path(kind, index), &json!({"spec": {"size": size()}}))
     });
-    let objects = RefCell::new(HashMap::new());
     rig.compare(&format!("update, {what}"), sides, |kind| {
         median((0..count).map(|index| {
-            let path = path(kind, index);
-            let mut object = objects.borrow_mut().remove(&path).unwrap_or_else(|| tenant.get(&path).ok());
-            object["spec"]["size"] = size();
-            let (request, mut reply) = (tenant.request("PUT", &path).json(&object), None);
-            let time = seconds(|| reply = Some(request.send()));
-            objects.borrow_mut().extend(reply.map(|reply| (path, reply.ok())));
-            time
+            // The leader may note in between that Flux has not picked it up.
+            wait_for("an update without a conflict", || {
+                let mut object = tenant.get(&path(kind, index)).ok();
+                object["spec"]["size"] = size();
+                let (request, mut reply) = (tenant.request("PUT", &path(kind, index)).json(&object), None);
+                let time = seconds(|| reply = Some(request.send()));
+                reply.filter(|reply| reply.code != 409).inspect(succeed).map(|_| time)
+            })
         }))
     });
     rig.compare(&format!("apply, {what}"), sides, |kind| {
