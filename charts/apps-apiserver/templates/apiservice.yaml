@@ -13,6 +13,9 @@ metadata:
   {{- if eq .Values.tls.source "certManager" }}
   annotations:
     cert-manager.io/inject-ca-from: {{ .Release.Namespace }}/{{ include "apps.name" . }}
+  {{- else if eq .Values.tls.source "generated" }}
+  annotations:
+    apps-apiserver/trust-generated-certificate-of: {{ include "apps.host" . }}
   {{- end }}
 spec:
   group: {{ .Values.group }}

@@ -34,7 +34,7 @@ pub struct Config {
     /// The certificate's private key, in PEM.
     #[arg(long, value_name = "FILE", requires = "tls_cert_file")]
     pub tls_private_key_file: Option<PathBuf>,
-    /// In place of those, make a certificate for this Service of the server's namespace, and have the APIService trust it.
+    /// In place of those, make a certificate for this Service of the server's namespace. An annotated APIService is made to trust it.
     #[arg(long, value_name = "SERVICE", conflicts_with_all = ["tls_cert_file", "tls_private_key_file"])]
     pub generate_certificate_for: Option<String>,
     /// The APIService that points at this server [default: v1alpha1.<group>]

@@ -56,7 +56,7 @@ fn under_helm_template_no_sync_changes_the_certificate_and_the_server_mends_what
 
 /// So it is for the pods of 0.1.0 too, whose certificate Helm made.
 #[test]
-fn pods_with_an_earlier_certificate_stay_trusted_through_an_upgrade() {
+fn pods_with_an_earlier_certificate_stay_trusted_through_an_upgrade_and_after_a_rollback() {
     let authority = Authority::new("earlier");
     let Installation { cluster, server, .. } = &Installation::with(|cluster, values| {
         let (cert, key) = authority.server(&[&format!("{NAME}.{NAMESPACE}.svc")]).write(&cluster.sandbox, "earlier");
@@ -81,13 +81,21 @@ fn pods_with_an_earlier_certificate_stay_trusted_through_an_upgrade() {
         });
         pod.spawn();
     }
-    wait_until("both to have the certificate", || {
-        starting.iter().all(|pod| pod.log().contains("new serving certificate"))
-    });
+    // Pods of one Deployment share their log here.
+    let loaded = || server.log().matches("new serving certificate").count();
+    wait_until("both to have the certificate", || loaded() == 2);
     let generated = wait_trusted(cluster);
     assert_eq!(trusted(cluster), generated + &authority.pem());
     wait_until("the earlier pod to serve", || server.is_ready());
 
     server.kill();
-    pod(cluster).start();
+    drop(starting);
+    let later = pod(cluster);
+    later.start();
+
+    cluster.helm(&["rollback", NAME, "--namespace", NAMESPACE, "--force-conflicts"]).ok();
+    // A pod looks at the bundle before it takes up a certificate.
+    cluster.admin.delete(&secret_path()).ok();
+    wait_until("another certificate", || loaded() == 4);
+    assert_eq!(trusted(cluster), authority.pem());
 }

@@ -15,8 +15,6 @@ const LIFETIME: SignedDuration = SignedDuration::from_hours(10 * 365 * 24);
 const RENEW_BEFORE: SignedDuration = SignedDuration::from_hours(365 * 24);
 /// For a kube-apiserver whose clock is behind.
 const BACKDATED: SignedDuration = SignedDuration::from_hours(24);
-/// How long earlier authorities stay trusted, for the replicas that still have their certificates.
-const OVERLAP: SignedDuration = SignedDuration::from_hours(1);
 const KEYS: [&str; 3] = ["ca.crt", "tls.crt", "tls.key"];
 
 /// All in PEM. The authority's key is not kept, so it signs nothing else.
@@ -24,7 +22,6 @@ pub struct Generated {
     authority: String,
     chain: String,
     key: String,
-    made_at: Timestamp,
 }
 
 impl Generated {
@@ -45,7 +42,7 @@ impl Generated {
         let (mut serving, key) = (params(vec![host.to_owned()], "apps-apiserver")?, new_key()?);
         serving.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
         let chain = serving.signed_by(&key, &authority)?.pem();
-        Ok(Self { authority: authority.pem(), chain, key: key.serialize_pem(), made_at: now })
+        Ok(Self { authority: authority.pem(), chain, key: key.serialize_pem() })
     }
 
     /// From a Secret's data. None if it is damaged, for another host, or due for renewal.
@@ -55,13 +52,11 @@ impl Generated {
         let certified = super::certified(&chain, &key).ok()?;
         let (_, leaf) = x509_parser::parse_x509_certificate(certified.cert.first()?).ok()?;
         let (_, issuer) = x509_parser::pem::parse_x509_pem(authority.as_bytes()).ok()?;
-        let [from, until] = [leaf.validity.not_before, leaf.validity.not_after]
-            .map(|time| Timestamp::from_second(time.timestamp()).ok());
         let is_usable =
             leaf.subject_alternative_name().ok()??.value.general_names.contains(&GeneralName::DNSName(host))
                 && issuer.parse_x509().ok()?.subject() == leaf.issuer()
-                && now + RENEW_BEFORE < until?;
-        is_usable.then_some(Self { made_at: from? + BACKDATED, authority, chain, key })
+                && (now + RENEW_BEFORE).as_second() < leaf.validity.not_after.timestamp();
+        is_usable.then_some(Self { authority, chain, key })
     }
 
     /// For a Secret.
@@ -74,13 +69,10 @@ impl Generated {
         super::certified(&self.chain, &self.key)
     }
 
-    /// The APIService's `caBundle`, in place of `present`.
-    pub fn bundle(&self, present: &str, now: Timestamp) -> String {
-        match (present.contains(&self.authority), now < self.made_at + OVERLAP) {
-            (true, true) => present.to_owned(),
-            (false, true) => format!("{}{present}", self.authority),
-            (_, false) => self.authority.clone(),
-        }
+    /// The APIService's `caBundle`, unless `present` will do. Earlier authorities stay, since there is no telling when the last
+    /// pod with their certificate goes.
+    pub fn bundle(&self, present: &str) -> Option<String> {
+        (!present.contains(&self.authority)).then(|| format!("{}{present}", self.authority))
     }
 }
 
@@ -93,7 +85,7 @@ mod tests {
     #[test]
     fn a_stored_certificate_is_used_unless_it_is_damaged_foreign_or_old() {
         let now = Timestamp::now();
-        let (data, other) = (Generated::new(HOST, now).unwrap().data(), Generated::new(HOST, now - OVERLAP).unwrap());
+        let (data, other) = (Generated::new(HOST, now).unwrap().data(), Generated::new(HOST, now - BACKDATED).unwrap());
         assert!(Generated::read(&data, HOST, now + LIFETIME / 2).is_some());
         assert!(Generated::read(&data, "other.b.svc", now).is_none());
         assert!(Generated::read(&data, HOST, now + LIFETIME - RENEW_BEFORE).is_none());
@@ -104,15 +96,5 @@ mod tests {
                 assert!(Generated::read(&data, HOST, now).is_none(), "{key}");
             }
         }
-    }
-
-    #[test]
-    fn earlier_authorities_are_trusted_for_a_while() {
-        let now = Timestamp::now();
-        let stored = Generated::read(&Generated::new(HOST, now).unwrap().data(), HOST, now).unwrap();
-        let both = stored.bundle("earlier", now);
-        assert_eq!(both, format!("{}earlier", stored.authority));
-        assert_eq!(stored.bundle(&both, now + OVERLAP / 2), both);
-        assert_eq!(stored.bundle(&both, now + OVERLAP), stored.authority);
     }
 }

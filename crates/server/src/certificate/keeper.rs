@@ -11,6 +11,7 @@ use jiff::Timestamp;
 use k8s_openapi::ByteString;
 use k8s_openapi::api::core::v1::Secret;
 use k8s_openapi::kube_aggregator::pkg::apis::apiregistration::v1::APIService;
+use kube::ResourceExt;
 use kube::api::{Patch, PatchParams, PostParams};
 use serde::Deserialize;
 use serde_json::json;
@@ -19,6 +20,9 @@ use super::Certificate;
 use super::generated::Generated;
 use crate::host::Installation;
 
+/// On the APIService, with the name in the certificate. Without it the `caBundle` is someone else's, as when the chart has
+/// moved to another source and this pod is about to go.
+const TRUST: &str = "apps-apiserver/trust-generated-certificate-of";
 const RETRY_AFTER: Duration = Duration::from_secs(2);
 /// For what time alone changes.
 const LOOK_AGAIN: Duration = Duration::from_secs(600);
@@ -91,8 +95,8 @@ impl Keeper {
         };
         let present = apiservice.spec.as_ref().and_then(|spec| spec.ca_bundle.as_ref());
         let present = String::from_utf8_lossy(present.map_or(&[], |bundle| &bundle.0));
-        let bundle = generated.bundle(&present, now);
-        if bundle != present {
+        let is_ours = apiservice.annotations().get(TRUST) == Some(&self.host);
+        if let Some(bundle) = generated.bundle(&present).filter(|_| is_ours) {
             let metadata = json!({"resourceVersion": apiservice.metadata.resource_version});
             let patch = Patch::Merge(json!({"metadata": metadata, "spec": {"caBundle": ByteString(bundle.into())}}));
             let Installation { apiservices, apiservice, .. } = &*self.installation;
