@@ -54,6 +54,12 @@ pub async fn reserve<'a>(
     (count, Chunk { bytes: start, ticket: Some(ticket) })
 }
 
+/// Waits for the memory of a reply with one object. A request's turn accounts for a small one.
+pub async fn reserve_one(flow: &Flow, size: usize) -> Chunk {
+    let ticket = if size < CHUNK { None } else { Some(flow.reply_memory(2 * size).await) };
+    Chunk { bytes: Vec::new(), ticket }
+}
+
 /// The chunks as one gzip stream, at the level that kube-apiserver uses.
 pub fn gzipped(chunks: impl Stream<Item = Result<Chunk, ApiError>>) -> impl Stream<Item = Result<Chunk, ApiError>> {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());

@@ -7,13 +7,15 @@ use apps_machinery::options::GetOptions;
 use http::StatusCode;
 
 use super::call::Call;
+use super::chunks;
 use super::present::Presenter;
 use crate::http::reply::Outcome;
 use crate::storage::Body;
 
 pub async fn get(call: &Call) -> Outcome {
     let presenter = Presenter::for_object(call)?;
-    Ok(presenter.object(StatusCode::OK, &find(call).await?.view(&call.kind)))
+    let view = find(call).await?.view(&call.kind);
+    Ok(presenter.object_in(chunks::reserve_one(&call.flow, view.json.size()).await, StatusCode::OK, &view))
 }
 
 /// The release of the object that the URL names, as recent as the query asks.

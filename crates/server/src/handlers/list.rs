@@ -28,7 +28,7 @@ pub async fn respond(call: &Call, presenter: Presenter, Page { metadata, items }
     let mut list = List { call: call.clone(), presenter: presenter.clone(), items, sent: 0, now: Timestamp::now() };
     let first = list.next_chunk(head).await?;
     if list.is_done() {
-        return Ok(presenter.whole(StatusCode::OK, first.into()));
+        return Ok(presenter.whole(StatusCode::OK, first));
     }
     let rest = stream::try_unfold(list, async |mut list| match list.is_done() {
         true => Ok(None),

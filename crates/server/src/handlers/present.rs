@@ -65,14 +65,20 @@ impl Presenter {
     }
 
     pub fn object(&self, code: StatusCode, view: &View) -> Response {
-        let mut json = Vec::new();
-        self.write_object(&mut json, view, true);
-        self.whole(code, self.encoded(json.into()))
+        self.object_in(Vec::new().into(), code, view)
+    }
+
+    pub fn object_in(&self, mut chunk: Chunk, code: StatusCode, view: &View) -> Response {
+        self.write_object(&mut chunk.bytes, view, true);
+        chunk.bytes = self.encoded(std::mem::take(&mut chunk.bytes));
+        // A Table's row is cut from the whole object.
+        chunk.bytes.shrink_to_fit();
+        self.whole(code, chunk)
     }
 
     /// Anything that has only one form, such as a Status or a Scale.
     pub fn plain(&self, code: StatusCode, value: &impl Serialize) -> Response {
-        self.whole(code, self.encoded(to_json(value).into()))
+        self.whole(code, self.encoded(to_json(value)).into())
     }
 
     /// Writes one object as JSON. Of the Tables in a watch, only the first has the columns.
@@ -116,10 +122,10 @@ impl Presenter {
     }
 
     /// A body of less than one chunk is sent uncompressed, as kube-apiserver does.
-    pub fn whole(&self, code: StatusCode, body: Bytes) -> Response {
-        match self.gzip && body.len() >= CHUNK {
-            true => self.stream(code, futures::stream::iter([Ok(body.to_vec().into())])),
-            false => reply::bytes(code, self.accepted.encoding.media_type(), body),
+    pub fn whole(&self, code: StatusCode, body: Chunk) -> Response {
+        match self.gzip && body.bytes.len() >= CHUNK {
+            true => self.stream(code, futures::stream::iter([Ok(body)])),
+            false => reply::bytes(code, self.accepted.encoding.media_type(), Bytes::from(body)),
         }
     }
 
@@ -141,10 +147,10 @@ impl Presenter {
         response
     }
 
-    fn encoded(&self, json: Bytes) -> Bytes {
+    fn encoded(&self, json: Vec<u8>) -> Vec<u8> {
         match self.accepted.encoding {
             Encoding::Json => json,
-            Encoding::Yaml => to_yaml(&parsed(&json)).into(),
+            Encoding::Yaml => to_yaml(&parsed(&json)),
         }
     }
 

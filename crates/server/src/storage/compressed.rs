@@ -18,6 +18,11 @@ pub struct Compressed {
 }
 
 impl Compressed {
+    /// When it is expanded.
+    pub fn size(&self) -> usize {
+        self.length
+    }
+
     pub fn expand(&self) -> Vec<u8> {
         let mut json = Vec::new();
         self.append_to(&mut json);
@@ -38,7 +43,8 @@ pub struct Compressor(Mutex<(Arc<[u8]>, usize)>);
 
 impl Compressor {
     pub fn compress(&self, json: &[u8]) -> Compressed {
-        let sample = self.0.lock().0.clone();
+        // So that a small text keeps no large sample alive.
+        let sample = Some(self.0.lock().0.clone()).filter(|sample| sample.len() <= 2 * json.len()).unwrap_or_default();
         let bytes = Box::<[u8]>::from(&*compress_with_dict(json, &sample));
         if 5 * bytes.len() > json.len() && json.len() <= MAX_SAMPLE {
             let (sample, misses) = &mut *self.0.lock();

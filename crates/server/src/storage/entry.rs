@@ -117,8 +117,9 @@ impl Entry {
     }
 
     /// Drops its object once there is a later version. Few are behind far enough to ask for it again.
+    /// It does not wait for one that is being encoded, since the whole cache is locked meanwhile.
     pub(super) fn retire(&self) {
-        self.body().inspect(|body| *body.view.lock() = None);
+        self.body().and_then(|body| body.view.try_lock()?.take());
     }
 
     /// Gives it back a body that was read again.
