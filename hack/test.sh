@@ -27,8 +27,7 @@ trap 'kill -- -$installer 2>/dev/null || true; rm -f "$DEFERRED_SUITES"' EXIT
 
 status=0
 "${CARGO:-cargo}" build --locked --workspace --all-targets
-# These tests wait for about half of their time, so a small machine has room for more than one on each core.
-RUST_TEST_THREADS=${RUST_TEST_THREADS:-$(($(nproc) + 2))} "${CARGO:-cargo}" test --config "target.'cfg(unix)'.runner=['$PWD/hack/test.sh', '--runner']" \
+"${CARGO:-cargo}" test --config "target.'cfg(unix)'.runner=['$PWD/hack/test.sh', '--runner']" \
   --locked --workspace --no-fail-fast "$@" || status=$?
 mapfile -t suites <"$DEFERRED_SUITES"
 if [ ${#suites[@]} -eq 0 ]; then exit $status; fi
