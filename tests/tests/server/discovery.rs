@@ -1,6 +1,6 @@
 //! What kube-apiserver and clients learn of the kinds.
 
-use apps_tests::{definition, wait_until};
+use apps_tests::{definition, wait_for, wait_until};
 use serde_json::{Value, json};
 
 use crate::{CLUSTER, STORE};
@@ -58,7 +58,10 @@ fn documents_have_etags_and_any_hash_gets_the_current_one() {
         });
         direct.request("GET", path).header("Accept", accept).header("If-None-Match", "\"stale\"").send().expect(200);
     }
-    let stale = CLUSTER.admin.get(&format!("{v3}?hash=STALE"));
+    // kube-apiserver fetches the index of a new APIService in its own time.
+    let stale = wait_for("the group in kube-apiserver's index", || {
+        Some(CLUSTER.admin.get(&format!("{v3}?hash=STALE"))).filter(|reply| reply.code == 200)
+    });
     assert!(
         stale.text().contains("How many shelves.") && !stale.header("cache-control").unwrap().contains("immutable")
     );
