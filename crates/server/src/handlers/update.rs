@@ -10,8 +10,10 @@ use super::{admit, custody, references, scale, version};
 use crate::storage::{Effect, WriteError, Written};
 
 pub async fn attempt(call: &Call, edit: &Edit, release: Release) -> Result<Written, WriteError> {
-    let old_application = call.kind.read(&release);
+    let mut old_application = call.kind.read(&release);
     let old = json!(old_application);
+    // They can take more memory than the spec, and only `old` is asked for them.
+    old_application.metadata.managed_fields = None;
     let (running, stored) = (call.kind.running(&release), Some((&old, &release)));
     let chosen = version::narrow(call, &version::choose(call, edit, stored).await?);
     let write = Write { earlier: (running.id != chosen.kind.id).then_some(&running), ..chosen.write(edit) };
@@ -35,8 +37,10 @@ pub async fn attempt(call: &Call, edit: &Edit, release: Release) -> Result<Writt
         None => admit::validate(call, edit, &object, Some(&old)).await?,
     }
     if object == old {
-        return Ok(Written::new(Effect::Unchanged, old_application));
+        return Ok(Written::new(Effect::Unchanged, call.kind.read(&release)));
     }
+    // The host's answer is one more copy of the object.
+    drop((object, old));
     let new = Application { status: old_application.status.clone(), ..new };
     call.server.store.update(&call.kind, release, &old_application, new, edit.options.dry_run).await
 }
