@@ -17,6 +17,9 @@ use std::sync::{LazyLock, Mutex, MutexGuard};
 use apps_tests::{Cluster, Kind, Replica, definition};
 use serde_json::json;
 
+/// The resident code of a release build. A debug build has about three times as much, which no installation pays for.
+const RELEASE_CODE_MEBIBYTES: u64 = 16;
+
 /// A cluster with one replica and one kind.
 struct Site {
     cluster: Cluster,
@@ -76,8 +79,11 @@ impl Site {
         #[cfg(target_os = "linux")]
         {
             let status = std::fs::read_to_string(format!("/proc/{}/status", self.replica().pid())).unwrap();
-            let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.strip_suffix("kB")).unwrap();
-            let mebibytes = peak.trim().parse::<u64>().unwrap() >> 10;
+            let of = |name| {
+                let kibibytes = status.lines().find_map(|line| line.strip_prefix(name)?.strip_suffix("kB")).unwrap();
+                kibibytes.trim().parse::<u64>().unwrap() >> 10
+            };
+            let mebibytes = of("VmHWM:") - of("RssFile:").saturating_sub(RELEASE_CODE_MEBIBYTES);
             println!("peak resident memory: {mebibytes} MiB");
             assert!(mebibytes < 256, "the server took {mebibytes} MiB");
         }
